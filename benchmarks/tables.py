@@ -33,7 +33,7 @@ from sklearn.svm import SVC
 
 from isbl_cli import BLSClassifier, ISBLPlusClassifier
 from isbl_cli.datasets.nsl_kdd import ATTACKS
-from isbl_cli.learners.calibration import calibration_error
+from isbl_cli.learners.core.calibration import calibration_error
 
 DEVELOPMENT = ["adult", "letters", "digits", "nsl-kdd"]
 UNSEEN = ["breast-cancer", "credit", "mushrooms", "penguins", "phoneme"]

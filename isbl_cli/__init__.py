@@ -1,32 +1,32 @@
 """Classify data when labels are scarce."""
-# ruff: noqa: F405
+# ruff: noqa: F401, F403
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from isbl_cli.learners import *  # noqa: F403
+    from isbl_cli.encoders.patches import PatchEncoder
+    from isbl_cli.learners import *
     from isbl_cli.model.storage import load_model
 
-__all__ = [
-    "BLSClassifier",
-    "BoostedIntensionalClassifier",
-    "ISBLClassifier",
-    "ISBLPlusClassifier",
-    "LapRRClassifier",
-    "LapSVMClassifier",
-    "PatchEncoder",
-    "load_model",
-    "suggest_rows",
-]
+_HOMES = {
+    "BLSClassifier": "learners",
+    "BoostedIntensionalClassifier": "learners",
+    "ISBLClassifier": "learners",
+    "ISBLPlusClassifier": "learners",
+    "LapRRClassifier": "learners",
+    "LapSVMClassifier": "learners",
+    "PatchEncoder": "encoders.patches",
+    "load_model": "model.storage",
+    "suggest_rows": "learners",
+}
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `isbl --help` does not wait for NumPy and scikit-learn.
-    if name in __all__:
-        return getattr(
-            import_module("isbl_cli.model.storage" if name == "load_model" else "isbl_cli.learners"), name
-        )
+    if name in _HOMES:
+        return getattr(import_module(f"isbl_cli.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

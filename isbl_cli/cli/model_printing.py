@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from isbl_cli.cli.printing import print_table
-from isbl_cli.datasets.table.columns import PIXEL
+from isbl_cli.encoders.columns import PIXEL
 from isbl_cli.model.estimate import labels_needed
 from isbl_cli.model.history import Batch
 from isbl_cli.model.scores import Scores

@@ -16,8 +16,8 @@ from typer import Argument, Option
 from isbl_cli.errors import UserError
 
 if TYPE_CHECKING:
-    from isbl_cli.datasets.table.encoding import ColumnChoices
-    from isbl_cli.datasets.table.formats import ReadOptions
+    from isbl_cli.encoders.encoding import ColumnChoices
+    from isbl_cli.tables.formats import ReadOptions
 
 _READING, _COLUMNS = "Reading the table", "Columns"
 
@@ -55,7 +55,7 @@ def reading_options(
     encoding: Annotated[str, _option(_READING, "If not UTF-8; for one, cp1252.", metavar="NAME")] = "utf-8",
     sheet: Annotated[str | None, _option(_READING, "Of a workbook with several.", metavar="NAME")] = None,
 ) -> "ReadOptions":
-    from isbl_cli.datasets.table.formats import ReadOptions
+    from isbl_cli.tables.formats import ReadOptions
 
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
     if delimiter is not None and not (len(delimiter) == 1 and delimiter.isascii()):
@@ -87,7 +87,7 @@ def column_options(
     ] = None,
     deskew: Annotated[bool, _option(_COLUMNS, "Straighten each image; for handwriting.", "--deskew")] = False,
 ) -> "ColumnChoices":
-    from isbl_cli.datasets.table.encoding import ColumnChoices
+    from isbl_cli.encoders.encoding import ColumnChoices
 
     if image_shape is not None and not re.fullmatch(r"[1-9]\d*([x,X] ?[1-9]\d*){1,2}", image_shape):
         raise UserError("--image-shape takes a height, a width and perhaps channels, as in 28x28 or 32x32x3.")

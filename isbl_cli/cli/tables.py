@@ -32,9 +32,9 @@ from isbl_cli.errors import UserError
 from isbl_cli.workers import Workers
 
 if TYPE_CHECKING:
-    from isbl_cli.datasets.table.encoding import ColumnChoices
-    from isbl_cli.datasets.table.formats import ReadOptions
+    from isbl_cli.encoders.encoding import ColumnChoices
     from isbl_cli.model.table_model import TableModel
+    from isbl_cli.tables.formats import ReadOptions
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -69,11 +69,11 @@ def suggest(
     force: Force = False,
 ) -> None:
     """Choose the rows most worth labelling, and write them out to fill in."""
-    from isbl_cli.datasets.table.labels import LabelRule, label_column
-    from isbl_cli.datasets.table.reading import open_table
-    from isbl_cli.datasets.table.writing import check_output, write_table
-    from isbl_cli.model.filled import LABEL, read_filled
     from isbl_cli.model.suggesting import suggest_table
+    from isbl_cli.tables.filled import LABEL, read_filled
+    from isbl_cli.tables.labels import LabelRule, label_column
+    from isbl_cli.tables.reading import open_table
+    from isbl_cli.tables.writing import check_output, write_table
 
     check_output(output)
     refuse_overwriting(output, [table, model, *(labels or [])])
@@ -124,10 +124,10 @@ def fit(
 ) -> None:
     """Fit a model to a table in which only some rows have labels, and estimate how good it is."""
     from isbl_cli.cli.model_printing import print_fit
-    from isbl_cli.datasets.table.labels import LabelRule
     from isbl_cli.model.shards import fit_shards
     from isbl_cli.model.storage import exclusive
     from isbl_cli.model.training import Recipe
+    from isbl_cli.tables.labels import LabelRule
 
     refuse_overwriting(output, [*tables, *(labels or [])])
     filled = [path.absolute() if scheduler else path for path in labels or []]
@@ -158,9 +158,9 @@ def update(
 ) -> None:
     """Fold one more table into a model. It may bring new classes, or no labels."""
     from isbl_cli.cli.model_printing import print_update
-    from isbl_cli.model.filled import read_filled
     from isbl_cli.model.storage import exclusive
     from isbl_cli.model.training import update_model
+    from isbl_cli.tables.filled import read_filled
 
     with exclusive(model) if model.exists() else nullcontext():
         fitted = _load(model, unlabeled)
@@ -182,7 +182,7 @@ def predict(model: ModelPath, table: TablePath, reading: "ReadOptions", output: 
     """Write the table again, with a prediction and a confidence for each row."""
     import pyarrow as pa
 
-    from isbl_cli.datasets.table.writing import check_output, free_name, shares_as_text, write_table
+    from isbl_cli.tables.writing import check_output, free_name, shares_as_text, write_table
 
     check_output(output)
     refuse_overwriting(output, [table, model])
@@ -220,8 +220,8 @@ def evaluate(
 ) -> None:
     """Score a model on a table's labelled rows, class by class, and draw a confusion plot."""
     from isbl_cli.cli.model_printing import print_scores
-    from isbl_cli.datasets.table.labels import LabelReader
     from isbl_cli.reporting.figures import draw_confusion
+    from isbl_cli.tables.labels import LabelReader
 
     plot = plot or Path(f"{model.stem}-confusion.png")
     refuse_overwriting(plot, [table, model])

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from isbl_cli.datasets.dataset import Dataset, Rows
-from isbl_cli.datasets.table.encoding import ColumnChoices, fit_encoding
-from isbl_cli.datasets.table.formats import ReadOptions
-from isbl_cli.datasets.table.labels import LabelReader, LabelRule, class_numbers
-from isbl_cli.datasets.table.reading import open_table
-from isbl_cli.datasets.table.sampling import draw_sample
+from isbl_cli.encoders.encoding import ColumnChoices, fit_encoding
 from isbl_cli.errors import UserError
+from isbl_cli.tables.formats import ReadOptions
+from isbl_cli.tables.labels import LabelReader, LabelRule, class_numbers
+from isbl_cli.tables.reading import open_table
+from isbl_cli.tables.sampling import draw_sample
 
 _LEAST_LABELS = 10
 

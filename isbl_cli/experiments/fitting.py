@@ -12,14 +12,15 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from isbl_cli.datasets.dataset import Dataset, Rows
+from isbl_cli.encoders.patches import PatchEncoder
 from isbl_cli.errors import UserError
 from isbl_cli.experiments.config import Config, Method
 from isbl_cli.experiments.measures import measure
 from isbl_cli.experiments.methods import make_learner, takes_unlabeled
 from isbl_cli.experiments.splits import Split, drifted, visible_labels
-from isbl_cli.learners import PatchEncoder, suggest_rows
-from isbl_cli.learners.labels import UNLABELED
-from isbl_cli.learners.sharing import SharedWork, shared
+from isbl_cli.learners import suggest_rows
+from isbl_cli.learners.core.labels import UNLABELED
+from isbl_cli.learners.core.sharing import SharedWork, shared
 
 
 @dataclass

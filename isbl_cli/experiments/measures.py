@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import confusion_matrix, f1_score
 
 from isbl_cli.datasets.dataset import Dataset, Rows
-from isbl_cli.learners.calibration import calibration_error
+from isbl_cli.learners.core.calibration import calibration_error
 from isbl_cli.results import KEPT_SHARES
 
 _EXAMPLES = 3  # of right predictions, and as many of wrong ones

@@ -11,7 +11,7 @@ from sklearn.utils import all_estimators
 
 from isbl_cli import learners
 from isbl_cli.errors import check_keys, nearest
-from isbl_cli.learners.base import SemiSupervisedClassifier
+from isbl_cli.learners.core.base import SemiSupervisedClassifier
 
 LEARNERS: dict[str, Callable[..., BaseEstimator]] = {
     "isbl": learners.ISBLClassifier,

@@ -9,7 +9,7 @@ from sklearn.preprocessing import MinMaxScaler
 from isbl_cli.datasets.dataset import Dataset, Rows
 from isbl_cli.errors import UserError
 from isbl_cli.experiments.config import Config
-from isbl_cli.learners.labels import UNLABELED
+from isbl_cli.learners.core.labels import UNLABELED
 
 
 @dataclass(frozen=True)

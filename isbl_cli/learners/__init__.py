@@ -1,11 +1,10 @@
 """scikit-learn estimators and their mathematics."""
 
-from isbl_cli.learners.boosted import BoostedIntensionalClassifier
-from isbl_cli.learners.broad import BLSClassifier, ISBLClassifier
-from isbl_cli.learners.kernel import LapRRClassifier, LapSVMClassifier
-from isbl_cli.learners.patches import PatchEncoder
-from isbl_cli.learners.plus import ISBLPlusClassifier
-from isbl_cli.learners.selection import suggest_rows
+from isbl_cli.learners.graph.selection import suggest_rows
+from isbl_cli.learners.papers.boosted import BoostedIntensionalClassifier
+from isbl_cli.learners.papers.broad import BLSClassifier, ISBLClassifier
+from isbl_cli.learners.papers.kernel import LapRRClassifier, LapSVMClassifier
+from isbl_cli.learners.plus.classifier import ISBLPlusClassifier
 
 __all__ = [
     "BLSClassifier",
@@ -14,6 +13,5 @@ __all__ = [
     "ISBLPlusClassifier",
     "LapRRClassifier",
     "LapSVMClassifier",
-    "PatchEncoder",
     "suggest_rows",
 ]

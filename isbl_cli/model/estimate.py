@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import confusion_matrix
 
 from isbl_cli.learners import BLSClassifier
-from isbl_cli.learners.labels import UNLABELED
+from isbl_cli.learners.core.labels import UNLABELED
 from isbl_cli.model.scores import Scores, exact_interval
 
 LEAST_LABELS = 30

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from isbl_cli.datasets.table.formats import ReadOptions
-from isbl_cli.datasets.table.labels import class_numbers
 from isbl_cli.errors import UserError
-from isbl_cli.learners.streaming import Increment
+from isbl_cli.learners.core.streaming import Increment
 from isbl_cli.model.history import Batch
 from isbl_cli.model.table_model import TableModel
 from isbl_cli.model.training import Recipe, fit_model, update_model, with_classes
+from isbl_cli.tables.formats import ReadOptions
+from isbl_cli.tables.labels import class_numbers
 from isbl_cli.workers import Workers
 
 log = logging.getLogger(__name__)

@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from isbl_cli.datasets.table.columns import Column
-from isbl_cli.datasets.table.encoding import Encoding
-from isbl_cli.datasets.table.labels import LabelRule
+from isbl_cli.encoders.columns import Column
+from isbl_cli.encoders.encoding import Encoding
+from isbl_cli.encoders.patches import PatchEncoder
 from isbl_cli.errors import UserError
 from isbl_cli.files import atomic_write
-from isbl_cli.learners import PatchEncoder
-from isbl_cli.learners.features import BroadMap
-from isbl_cli.learners.normal_equations import NormalEquations
-from isbl_cli.learners.scaling import InputScaler
-from isbl_cli.learners.tails import RobustScaler
+from isbl_cli.learners.core.features import BroadMap
+from isbl_cli.learners.core.normal_equations import NormalEquations
+from isbl_cli.learners.core.scaling import InputScaler
+from isbl_cli.learners.core.tails import RobustScaler
 from isbl_cli.model.history import Batch
 from isbl_cli.model.table_model import METHODS, TableModel
+from isbl_cli.tables.labels import LabelRule
 
 FORMAT, FORMAT_VERSION = "isbl-model", 1
 _INDEX = "model.json"

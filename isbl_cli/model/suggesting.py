@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from isbl_cli.datasets.table.encoding import ColumnChoices, fit_encoding
-from isbl_cli.datasets.table.labels import LabelReader, LabelRule
-from isbl_cli.datasets.table.reading import Table
-from isbl_cli.datasets.table.sampling import draw_sample
-from isbl_cli.datasets.table.writing import free_name
+from isbl_cli.encoders.encoding import ColumnChoices, fit_encoding
 from isbl_cli.errors import UserError
 from isbl_cli.learners import suggest_rows
-from isbl_cli.model.filled import AT_RANDOM, BY_SUGGEST, PICKED, ROW, Filled
 from isbl_cli.model.table_model import TableModel
 from isbl_cli.model.training import fit_patches
+from isbl_cli.tables.filled import AT_RANDOM, BY_SUGGEST, PICKED, ROW, Filled
+from isbl_cli.tables.labels import LabelReader, LabelRule
+from isbl_cli.tables.reading import Table
+from isbl_cli.tables.sampling import draw_sample
+from isbl_cli.tables.writing import free_name
 
 MOST_SUGGESTIONS = 2000
 

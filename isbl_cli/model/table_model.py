@@ -11,13 +11,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from isbl_cli.datasets.table.encoding import Encoding
-from isbl_cli.datasets.table.formats import ReadOptions
-from isbl_cli.datasets.table.labels import LabelReader, LabelRule
-from isbl_cli.datasets.table.reading import Table, open_table
-from isbl_cli.learners import BLSClassifier, ISBLClassifier, ISBLPlusClassifier, PatchEncoder
+from isbl_cli.encoders.encoding import Encoding
+from isbl_cli.encoders.patches import PatchEncoder
+from isbl_cli.learners import BLSClassifier, ISBLClassifier, ISBLPlusClassifier
 from isbl_cli.model.history import Batch, Fingerprint
 from isbl_cli.model.scores import Scores
+from isbl_cli.tables.formats import ReadOptions
+from isbl_cli.tables.labels import LabelReader, LabelRule
+from isbl_cli.tables.reading import Table, open_table
 
 METHODS: dict[str, Any] = {"isbl-plus": ISBLPlusClassifier, "isbl": ISBLClassifier, "bls": BLSClassifier}
 

@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from isbl_cli.datasets.table.encoding import ColumnChoices, fit_encoding
-from isbl_cli.datasets.table.formats import ReadOptions
-from isbl_cli.datasets.table.labels import MAX_CLASSES, LabelReader, LabelRule, class_numbers, label_column
-from isbl_cli.datasets.table.reading import Table, open_table
-from isbl_cli.datasets.table.sampling import Sample, draw_sample
+from isbl_cli.encoders.encoding import ColumnChoices, fit_encoding
+from isbl_cli.encoders.patches import PatchEncoder
 from isbl_cli.errors import UserError, check_keys, nearest
-from isbl_cli.learners import PatchEncoder
 from isbl_cli.model.estimate import estimate_scores
-from isbl_cli.model.filled import Filled, read_filled
 from isbl_cli.model.history import Batch, Fingerprint, row_hashes
 from isbl_cli.model.table_model import METHODS, TableModel
+from isbl_cli.tables.filled import Filled, read_filled
+from isbl_cli.tables.formats import ReadOptions
+from isbl_cli.tables.labels import MAX_CLASSES, LabelReader, LabelRule, class_numbers, label_column
+from isbl_cli.tables.reading import Table, open_table
+from isbl_cli.tables.sampling import Sample, draw_sample
 
 _OVERFLOW_ROWS = 50_000  # of labelled rows beyond the sample, learnt at a time
 _OVERFLOW_VALUES = 25_000_000

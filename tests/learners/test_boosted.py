@@ -14,7 +14,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score, train_test_split
 
 from isbl_cli import BoostedIntensionalClassifier
-from isbl_cli.learners import boosted, boosting, centroids
+from isbl_cli.learners.papers import boosted, boosting, centroids
 
 
 def rng(seed=0):

@@ -13,9 +13,9 @@ from sklearn.linear_model import Lasso, Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
 from isbl_cli import BLSClassifier, ISBLClassifier
-from isbl_cli.learners.features import fit_broad_map, lasso
-from isbl_cli.learners.normal_equations import NormalEquations, solve_dual
-from isbl_cli.learners.sharing import SharedWork
+from isbl_cli.learners.core.features import fit_broad_map, lasso
+from isbl_cli.learners.core.normal_equations import NormalEquations, solve_dual
+from isbl_cli.learners.core.sharing import SharedWork
 
 ACTIVATIONS = {
     "tanh": np.tanh,

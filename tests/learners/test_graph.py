@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from isbl_cli.learners.graph import graph_laplacian, knn_graph
-from isbl_cli.learners.neighbors import approximate_neighbors, exact_neighbors, nearest_neighbors
+from isbl_cli.learners.graph.neighbors import approximate_neighbors, exact_neighbors, nearest_neighbors
+from isbl_cli.learners.graph.weights import graph_laplacian, knn_graph
 
 
 @given(n=st.integers(2, 400), d=st.integers(1, 9), k=st.integers(1, 12), seed=st.integers(0, 99))

@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from isbl_cli import PatchEncoder
-from isbl_cli.learners.images import ink_moments, pooled_responses, pooling_weights, straighten, unit_rows
+from isbl_cli.encoders.images import ink_moments, pooled_responses, pooling_weights, straighten, unit_rows
 
 
 @parametrize_with_checks([PatchEncoder((1, -1), n_centroids=4, random_state=0)])

@@ -12,13 +12,13 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.utils import shuffle
 
 from isbl_cli import BLSClassifier, ISBLPlusClassifier
-from isbl_cli.learners import poisson
-from isbl_cli.learners.calibration import calibration_error, fit_pool
-from isbl_cli.learners.graph import local_graph
-from isbl_cli.learners.labels import one_hot
-from isbl_cli.learners.normal_equations import NormalEquations
-from isbl_cli.learners.ridge import kernel_scores, leave_one_out
-from isbl_cli.learners.teacher import cross_fitted
+from isbl_cli.learners.core.calibration import calibration_error, fit_pool
+from isbl_cli.learners.core.labels import one_hot
+from isbl_cli.learners.core.normal_equations import NormalEquations
+from isbl_cli.learners.core.ridge import kernel_scores, leave_one_out
+from isbl_cli.learners.graph import propagation as poisson
+from isbl_cli.learners.graph.weights import local_graph
+from isbl_cli.learners.plus.teacher import cross_fitted
 
 
 def small(**changes):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from isbl_cli.learners.normal_equations import NormalEquations
+from isbl_cli.learners.core.normal_equations import NormalEquations
 
 NODES = 400  # more than one panel
 

@@ -10,8 +10,8 @@ import pytest
 from sklearn.metrics import f1_score
 
 from isbl_cli import BLSClassifier, load_model
-from isbl_cli.datasets.table import formats, sampling
 from isbl_cli.model.estimate import estimate_scores
+from isbl_cli.tables import formats, sampling
 
 
 def as_typed(source):

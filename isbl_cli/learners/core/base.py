@@ -1,0 +1,93 @@
+"""What every classifier shares: input checks, prediction from scores, and scoring."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import check_array, check_consistent_length, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from isbl_cli.learners.core.labels import encode, merge_classes, refuse_sign_labels, split_labels
+
+FLOATS = (np.float64, np.float32)
+
+
+def draw_seed(random_state: Any) -> int:
+    """An integer seed from anything that scikit-learn accepts as `random_state`."""
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier whose `y` may mark rows as unlabelled. Subclasses give `fit` and `_scores`."""
+
+    # Probabilities are softmax(sharpness × scores); scores that are logits keep 1.
+    _sharpness = 1.0
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        """One column per class, for rows that are already validated."""
+        raise NotImplementedError
+
+    def _validate_fit(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Check a whole training set and set `classes_`. Returns rows and class numbers (-1: unlabelled)."""
+        labeled, labels = split_labels(y)
+        classes = merge_classes(labels)
+        refuse_sign_labels(classes, len(labeled) - len(labels))
+        if len(classes) < 2:
+            found = "one class" if len(classes) else "no labelled row"
+            raise ValueError(f"y has {found}. Label rows of at least two classes.")
+        rows = self._validate_rows(X, labeled, reset=True)
+        self.classes_ = classes
+        return rows, encode(labeled, labels, classes)
+
+    def _validate_batch(
+        self, X: ArrayLike, y: ArrayLike, declared: ArrayLike | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Check one batch of a stream. Returns rows, class numbers, and all classes known with it."""
+        labeled, labels = split_labels(y)
+        rows = self._validate_rows(X, labeled, reset=not hasattr(self, "classes_"))
+        usable, announced = split_labels([] if declared is None else declared)
+        if not usable.all():
+            raise ValueError("`classes` holds -1, None or NaN, which mark unlabelled rows. Recode it.")
+        classes = merge_classes(getattr(self, "classes_", np.empty(0)), announced, labels)
+        if len(labels):
+            refuse_sign_labels(classes, len(rows) - len(labels))
+        return rows, encode(labeled, labels, classes), classes
+
+    def _validate_rows(self, X: ArrayLike, labeled: np.ndarray, reset: bool) -> np.ndarray:
+        """With `reset` it records the columns, so it comes last: a refused refit leaves the old model."""
+        self._validate_params()
+        rows = check_array(X, dtype=FLOATS, estimator=self, input_name="X")
+        check_consistent_length(rows, labeled)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return rows
+
+    def _validate_query(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self, "classes_")
+        return validate_data(self, X, dtype=FLOATS, reset=False)
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """A score per row and class; with two classes, the second's lead over the first."""
+        scores = self._scores(self._validate_query(X))
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The class with the highest score."""
+        best = self._scores(self._validate_query(X)).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """A softmax of the scores, in the order of `classes_`."""
+        scores = self._scores(self._validate_query(X))
+        return softmax(self._sharpness * scores.astype(np.float64), axis=1)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Accuracy on the labelled rows. Unlabelled rows are never scored."""
+        check_consistent_length(X, y, sample_weight)
+        labeled, labels = split_labels(y)
+        if not len(labels):
+            raise ValueError("y has no labelled row to score.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[labeled]
+        return float(accuracy_score(labels, self.predict(X)[labeled], sample_weight=weights))

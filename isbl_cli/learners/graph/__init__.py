@@ -1,0 +1,1 @@
+"""Neighbours, edge weights, propagation, and choosing rows."""

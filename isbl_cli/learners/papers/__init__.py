@@ -1,0 +1,1 @@
+"""The published methods: ISBL, BLS, LapRR, LapSVM and the boosted network."""

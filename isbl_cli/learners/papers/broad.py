@@ -1,0 +1,278 @@
+"""The broad learners: ISBL, and BLS, which is ISBL without the graph."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.utils import gen_batches
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from isbl_cli.learners.core.base import draw_seed
+from isbl_cli.learners.core.capacity import require_memory
+from isbl_cli.learners.core.features import ACTIVATIONS, fit_broad_map
+from isbl_cli.learners.core.labels import UNLABELED, one_hot
+from isbl_cli.learners.core.normal_equations import NormalEquations, dual_is_cheaper, solve_dual
+from isbl_cli.learners.core.ridge import network_scores
+from isbl_cli.learners.core.scaling import SCALINGS, fit_scaler, working_dtype
+from isbl_cli.learners.core.streaming import StreamingClassifier, count_labels
+from isbl_cli.learners.core.threads import threaded
+from isbl_cli.learners.graph.weights import graph_laplacian
+
+_AUTO_C = 100.0  # C × the mean squared length of a row of A
+_QUERY_ROWS = 512
+
+
+class BLSClassifier(StreamingClassifier):
+    """Broad Learning System (Chen and Liu, 2018): ridge regression on a wide, fixed layer of nodes.
+
+    It is supervised: unlabelled rows are accepted and ignored. For n rows and m nodes, a fit
+    takes O(nm² + m³) time and the model keeps O(m²) numbers. The nodes are fixed by the first
+    batch, so make it a fair sample. `predict_proba` ranks rows but is not calibrated.
+
+    Parameters
+    ----------
+    n_feature_nodes, n_feature_groups : int
+        Linear nodes in all, and the groups that share them. Each group is a sparse auto-encoder.
+    orthogonalize : bool
+        Make the feature nodes orthogonal, so that they keep the distances between rows.
+        False is the published model, in which the main directions of the data dominate.
+    n_enhancement_nodes : int
+        Random non-linear nodes over the feature nodes.
+    activation : {"cos", "tanh", "sigmoid", "relu"}
+        Of the enhancement nodes. "cos" approximates a Gaussian kernel.
+    enhancement_scale : float
+        The spread of what enters the activation. Larger values bend the boundary more.
+    C : float or "auto"
+        A labelled row's weight against a ridge of 1 (Eq. 9). "auto" follows the size of the nodes.
+    class_weight : dict, "balanced" or None
+        Multiplies C by class. In a stream, "balanced" uses the counts up to and including the batch.
+    scaling : {"columns", "rows", "global"}
+        Each column gets its own unit; or each row is centred and scaled, which suits images;
+        or all columns share one unit.
+    precision : {"auto", "float32", "float64"}
+        Of the matrix products. "auto" takes float32 while its rounding is small beside the ridge.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    classes_, class_count_ : the classes, and the labelled rows seen of each
+    n_unlabeled_ : the unlabelled rows seen
+    C_ : the value of C in use
+    weights_ : W, of shape (nodes, classes)
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(return_X_y=True)
+    >>> BLSClassifier(random_state=0).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.95
+    True
+    """
+
+    _sharpness = 8.0
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_feature_nodes": [Interval(Integral, 1, None, closed="left")],
+        "n_feature_groups": [Interval(Integral, 1, None, closed="left")],
+        "orthogonalize": ["boolean"],
+        "n_enhancement_nodes": [Interval(Integral, 1, None, closed="left")],
+        "activation": [StrOptions(set(ACTIVATIONS))],
+        "enhancement_scale": [Interval(Real, 0, None, closed="neither")],
+        "C": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
+        "class_weight": [dict, StrOptions({"balanced"}), None],
+        "scaling": [StrOptions(SCALINGS)],
+        "precision": [StrOptions({"auto", "float32", "float64"})],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        *,
+        n_feature_nodes: int = 100,
+        n_feature_groups: int = 10,
+        orthogonalize: bool = True,
+        n_enhancement_nodes: int = 1000,
+        activation: str = "cos",
+        enhancement_scale: float = 1.0,
+        C: float | str = "auto",
+        class_weight: dict[Any, float] | str | None = None,
+        scaling: str = "columns",
+        precision: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.n_feature_nodes = n_feature_nodes
+        self.n_feature_groups = n_feature_groups
+        self.orthogonalize = orthogonalize
+        self.n_enhancement_nodes = n_enhancement_nodes
+        self.activation = activation
+        self.enhancement_scale = enhancement_scale
+        self.C = C
+        self.class_weight = class_weight
+        self.scaling = scaling
+        self.precision = precision
+        self.random_state = random_state
+
+    def _validate_fit(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        rows, codes = super()._validate_fit(X, y)
+        if isinstance(self.class_weight, dict):
+            unknown = set(self.class_weight) - set(self.classes_.tolist())
+            if unknown and len(self.class_weight) - len(unknown) < len(self.classes_):
+                raise ValueError(
+                    f"class_weight names {sorted(unknown)}, but the classes are {self.classes_}."
+                )
+        return rows, codes
+
+    def _learn(self, X: np.ndarray, codes: np.ndarray, classes: np.ndarray) -> None:
+        brought, n_unlabeled = count_labels(codes, len(classes))
+        counts = self._widened(self.class_mass_, classes) + brought
+        class_weights = _class_weights(self.class_weight, classes, counts)
+        X, codes = self._rows_used(X, codes)
+        first = len(X) and not hasattr(self, "map_")
+        if len(X):
+            scaled, nodes = self._fit_nodes(X) if first else self._nodes(X)
+            targets = one_hot(codes, len(classes)) * (self.C_ * class_weights)
+            coupling = self._coupling(scaled, targets.sum(axis=1))
+        # Nothing above touches the sums, so a batch that fails there leaves the model as it was.
+        self._count(classes, brought, n_unlabeled)
+        if first:
+            self.equations_ = NormalEquations(self.map_.n_nodes, len(classes))
+        if len(X):
+            self.equations_.add(nodes, coupling, targets, 1.0 if self.precision == "auto" else np.inf)
+        if first and dual_is_cheaper(*nodes.shape):
+            self.weights_ = solve_dual(nodes, coupling, targets)
+        else:
+            self.weights_ = self.equations_.solve(self.ridge_)
+
+    def _rows_used(self, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        labeled = codes != UNLABELED
+        return (X, codes) if labeled.all() else (X[labeled], codes[labeled])
+
+    def _coupling(self, scaled: np.ndarray, row_weights: np.ndarray) -> sparse.csr_array:
+        """M = C."""
+        return sparse.diags_array(row_weights, format="csr")
+
+    def _fit_nodes(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        n_nodes = self.n_feature_nodes + self.n_enhancement_nodes
+        require_memory(
+            8 * n_nodes**2 + 4 * len(X) * n_nodes,
+            f"{n_nodes:,} nodes on {len(X):,} rows",
+            "Use fewer nodes, or give the rows to partial_fit in batches.",
+        )
+        self.scaler_ = fit_scaler(X, self.scaling)
+        scaled = self.scaler_.transform(X, working_dtype(len(X), self.precision))
+        self.map_ = fit_broad_map(
+            scaled,
+            self.n_feature_nodes,
+            self.n_feature_groups,
+            self.orthogonalize,
+            self.n_enhancement_nodes,
+            self.activation,
+            self.enhancement_scale,
+            draw_seed(self.random_state),
+        )
+        nodes = self.map_.transform(scaled)
+        self.C_ = (
+            _AUTO_C * len(X) / float(np.einsum("ij,ij->i", nodes, nodes).sum(dtype=float) or 1)
+            if self.C == "auto"
+            else float(self.C)
+        )
+        return scaled, nodes
+
+    def _nodes(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scaled = self.scaler_.transform(X, working_dtype(len(X), self.precision))
+        return scaled, self.map_.transform(scaled)
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        def score(rows: slice) -> np.ndarray:
+            scaled = self.scaler_.transform(X[rows], working_dtype(len(X), self.precision))
+            return network_scores(self.map_, self.weights_, scaled)
+
+        return np.vstack(threaded(score, gen_batches(len(X), _QUERY_ROWS)))
+
+
+class ISBLClassifier(BLSClassifier):
+    """Incremental Semi-supervised Broad Learning (Liu et al., 2019).
+
+    A `BLSClassifier` whose scores must also vary little between neighbouring rows, labelled or not:
+
+        W = argmin ½ Σᵢ Cᵢ‖aᵢW − yᵢ‖² + ½‖W‖² + ½ λ tr(WᵀAᵀLAW)        (Eq. 9)
+
+    The graph is built within each batch (Eq. 20), which adds a neighbour search to the cost.
+    It helps where neighbours share a class, and can hurt where classes overlap.
+
+    Parameters
+    ----------
+    graph_weight : float
+        λ / C: how much a graph edge counts beside a labelled row.
+    n_neighbors : int
+        Of each row in the graph.
+
+    The other parameters and the attributes are those of `BLSClassifier`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(return_X_y=True)
+    >>> few = np.where(np.arange(len(y)) < 50, y, -1)
+    >>> ISBLClassifier(random_state=0).fit(X, few).score(X[50:], y[50:]) > 0.85
+    True
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **BLSClassifier._parameter_constraints,
+        "graph_weight": [Interval(Real, 0, None, closed="left")],
+        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        *,
+        graph_weight: float = 0.01,
+        n_neighbors: int = 5,
+        n_feature_nodes: int = 100,
+        n_feature_groups: int = 10,
+        orthogonalize: bool = True,
+        n_enhancement_nodes: int = 1000,
+        activation: str = "cos",
+        enhancement_scale: float = 1.0,
+        C: float | str = "auto",
+        class_weight: dict[Any, float] | str | None = None,
+        scaling: str = "columns",
+        precision: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            n_feature_nodes=n_feature_nodes,
+            n_feature_groups=n_feature_groups,
+            orthogonalize=orthogonalize,
+            n_enhancement_nodes=n_enhancement_nodes,
+            activation=activation,
+            enhancement_scale=enhancement_scale,
+            C=C,
+            class_weight=class_weight,
+            scaling=scaling,
+            precision=precision,
+            random_state=random_state,
+        )
+        self.graph_weight = graph_weight
+        self.n_neighbors = n_neighbors
+
+    def _rows_used(self, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return X, codes
+
+    def _coupling(self, scaled: np.ndarray, row_weights: np.ndarray) -> sparse.csr_array:
+        """M = C + λL."""
+        laplacian = graph_laplacian(scaled, self.n_neighbors)
+        return super()._coupling(scaled, row_weights) + self.graph_weight * self.C_ * laplacian
+
+
+def _class_weights(
+    choice: dict[Any, float] | str | None, classes: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    if choice == "balanced":
+        return counts.sum() / np.where(counts > 0, np.count_nonzero(counts) * counts, 1)
+    given = choice if isinstance(choice, dict) else {}
+    weights = np.array([given.get(label, 1) for label in classes.tolist()], dtype=float)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"class_weight must be finite and not negative, but is {choice}.")
+    return weights

@@ -1,0 +1,1 @@
+"""ISBL+: its memory, experts, pool and student."""
