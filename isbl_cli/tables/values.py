@@ -64,6 +64,8 @@ def _in_column(table: Table, name: str) -> Iterator[None]:
 
 
 def _kind_of(cells: pa.Array) -> str:
+    if pa.types.is_dictionary(cells.type):
+        return CATEGORY
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         return NUMBER
     counted = as_text(cells.take(np.arange(0, len(cells), 1 + len(cells) // 2000))).value_counts()

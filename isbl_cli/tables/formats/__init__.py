@@ -3,8 +3,7 @@
 import csv
 import gzip
 import io
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -13,40 +12,14 @@ import pandas as pd
 import pyarrow as pa
 
 from isbl_cli.errors import UserError, nearest
+from isbl_cli.tables.formats.arff import open_arff
+from isbl_cli.tables.formats.contents import Contents, ReadOptions, check_width
 from isbl_cli.tables.header import find_layout, numbered_names
-
-MAX_COLUMNS = 5000
 
 _HEAD_CHARACTERS = 2**21
 _HEAD_ROWS = 200
 _BLOCK_BYTES = 2**22
 _BATCH_CELLS = 2**21
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user says about a file. None leaves it to the reader."""
-
-    header: bool | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    day_first: bool | None = None
-    encoding: str = "utf-8"
-    sheet: str | None = None
-
-
-@dataclass(frozen=True)
-class Contents:
-    names: list[str]
-    batches: Callable[[], Iterator[pa.RecordBatch]]
-    has_header: bool = True
-    delimiter: str | None = None
-    typed_by_hand: bool = False  # so it may have blank rows, or a total at the end
-
-
-def _check_width(width: int) -> None:
-    if width > MAX_COLUMNS:
-        raise UserError(f"it has {width:,} columns, and the limit is {MAX_COLUMNS:,}.")
 
 
 def open_text(path: Path, options: ReadOptions, expected: Collection[str]) -> Contents:
@@ -60,14 +33,14 @@ def open_text(path: Path, options: ReadOptions, expected: Collection[str]) -> Co
     lines = io.StringIO(head.removeprefix("\ufeff"), newline="").readlines()
     if len(head) == _HEAD_CHARACTERS and len(lines) > 1:
         lines.pop()  # cut short
-    _check_width(max(min(line.count(mark) for line in lines[-3:] or [""]) for mark in ",;\t|"))
+    check_width(max(min(line.count(mark) for line in lines[-3:] or [""]) for mark in ",;\t|"))
     delimiter = options.delimiter or _detect_delimiter(lines)
     reader = csv.reader(lines, delimiter=delimiter)
     rows, line_numbers = [], [0]
     for row in islice(reader, _HEAD_ROWS):
         rows.append(row)
         line_numbers.append(reader.line_num)
-    _check_width(max(map(len, rows), default=0))
+    check_width(max(map(len, rows), default=0))
     layout = find_layout(rows, options.header, expected)
     positions = numbered_names(len(layout.names))
 
@@ -124,7 +97,7 @@ def open_parquet(path: Path, options: ReadOptions, expected: Collection[str]) ->
     from pyarrow import parquet
 
     schema = parquet.read_schema(path)
-    _check_width(len(schema))
+    check_width(len(schema))
     for field in schema:
         if pa.types.is_nested(field.type):
             raise UserError(f"column {field.name!r} holds lists or records. Flatten or drop it.")
@@ -148,14 +121,14 @@ def open_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -
     if len(filled) > 1:
         raise UserError(f"it has several sheets ({', '.join(filled)}). Choose one with --sheet.")
     cells = next(iter(filled.values()), pd.DataFrame())
-    _check_width(cells.shape[1])
+    check_width(cells.shape[1])
     layout = find_layout(cells.head(_HEAD_ROWS).to_numpy().tolist(), options.header, expected)
     batches = open_frame(cells.iloc[layout.first_row :]).batches
     return Contents(layout.names, batches, layout.has_header, typed_by_hand=True)
 
 
 def open_frame(frame: pd.DataFrame) -> Contents:
-    _check_width(frame.shape[1])
+    check_width(frame.shape[1])
     columns = [column.astype("string") if column.dtype == object else column for _, column in frame.items()]
     table = pa.table([pa.array(column) for column in columns], names=list(map(str, frame.columns)))
     return Contents(table.column_names, lambda: iter(table.to_batches(_BATCH_CELLS // max(1, len(columns)))))
@@ -171,7 +144,7 @@ def open_arrays(path: Path, options: ReadOptions, expected: Collection[str]) -> 
     blocks = {
         name: array.reshape(len(array), np.prod(array.shape[1:], dtype=int)) for name, array in arrays.items()
     }
-    _check_width(sum(block.shape[1] for block in blocks.values()))
+    check_width(sum(block.shape[1] for block in blocks.values()))
     names = [
         name if block.shape[1] == 1 else f"{name}_{number + 1}"
         for name, block in blocks.items()
@@ -190,5 +163,6 @@ def open_arrays(path: Path, options: ReadOptions, expected: Collection[str]) -> 
 OPENERS = {
     **dict.fromkeys([".parquet", ".pq"], open_parquet),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], open_workbook),
+    ".arff": open_arff,
     ".npz": open_arrays,
 }

@@ -1,0 +1,108 @@
+"""Weka's ARFF, dense or sparse. SciPy's reader knows neither strings nor sparse rows, and cannot stream."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from isbl_cli.errors import UserError
+from isbl_cli.tables.formats.contents import (
+    BATCH_CELLS,
+    Contents,
+    ReadOptions,
+    check_width,
+    columns_of,
+    unzipped,
+)
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)")
+_VALUE = re.compile(rf"(?:^|,)\s*+((?:\d++\s++)?(?:{_QUOTED})|[^,%]*+)\s*+(?:%.*)?")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_APART = "\x00"
+
+
+@dataclass(frozen=True)
+class _Attribute:
+    name: str
+    type: str
+
+    @property
+    def numeric(self) -> bool:
+        return self.type.lower().startswith(("numeric", "real", "integer"))
+
+    @property
+    def nominal(self) -> bool:
+        return self.type.startswith("{")
+
+    @property
+    def zero(self) -> str:
+        """What a sparse row means by leaving it out."""
+        if self.nominal:
+            return _unquoted(_VALUE.findall(self.type[1:].rpartition("}")[0])[0])
+        return "0" if self.numeric else "?"
+
+    def read(self, cells: pa.Array) -> pa.Array:
+        cells = pc.if_else(pc.is_in(cells, pa.array(["?", ""])), None, cells)
+        try:
+            return cells.dictionary_encode() if self.nominal else cells.cast("f8") if self.numeric else cells
+        except pa.ArrowInvalid as error:
+            raise UserError(f"the attribute {self.name!r} is declared numeric. {error}") from error
+
+
+def open_arff(path: Path, options: ReadOptions, expected: Collection[str]) -> Contents:
+    with unzipped(path, "rt", encoding=options.encoding) as file:
+        attributes = _read_header(file)
+    names, zeros = [each.name for each in attributes], [each.zero for each in attributes]
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        with unzipped(path, "rt", encoding=options.encoding) as file:
+            _read_header(file)
+            while block := file.readlines(BATCH_CELLS):
+                lines = [line for line in map(str.strip, block) if line and not line.startswith("%")]
+                rows = pc.split_pattern(pa.array([_parted(line, zeros) for line in lines], "string"), _APART)
+                columns = columns_of(rows, lines, len(names))
+                yield pa.record_batch(list(map(_Attribute.read, attributes, columns)), names=names)
+
+    return Contents(names, batches)
+
+
+def _read_header(file: IO[str]) -> list[_Attribute]:
+    attributes: list[_Attribute] = []
+    for line in map(str.strip, file):
+        if line.lower().startswith("@data") and attributes:
+            check_width(len(attributes))
+            return attributes
+        if declared := _ATTRIBUTE.match(line):
+            if declared[2].lower().startswith("relational"):
+                raise UserError(f"the attribute {declared[1]} is relational, and isbl reads flat tables.")
+            attributes.append(_Attribute(_unquoted(declared[1]), declared[2]))
+    raise UserError("an ARFF file needs @attribute lines, and then @data.")
+
+
+def _parted(line: str, zeros: list[str]) -> str:
+    """A line's values, parted by a character that none of them holds."""
+    if not any(sign in line for sign in "{'\"%"):
+        return line.replace("," if "," in line else "\t", _APART)
+    if not line.startswith("{"):
+        return _APART.join(map(_unquoted, _VALUE.findall(line)))
+    values = zeros.copy()
+    for entry in filter(None, _VALUE.findall(line[1:].rpartition("}")[0])):
+        index, *value = entry.split(maxsplit=1)
+        if not (value and index.isdigit() and int(index) < len(values)):
+            raise UserError(f"the sparse entry {entry[:80]!r} is not an attribute's number and a value.")
+        values[int(index)] = _unquoted(value[0])
+    return _APART.join(values)
+
+
+def _unquoted(value: str) -> str:
+    if len(value) < 2 or value[0] not in "'\"" or value[-1] != value[0]:
+        return value
+    inside = value[1:-1]
+    return (
+        re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), inside) if "\\" in inside else inside
+    )
