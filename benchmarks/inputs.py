@@ -11,7 +11,7 @@ from pyarrow import csv
 
 from isbl_cli.datasets import DataFolder, load_dataset
 from isbl_cli.experiments.loading import load_experiment
-from isbl_cli.experiments.methods import make_learner
+from isbl_cli.learners.registry import make_learner
 
 _CLASSES, _BLOBS, _HIDDEN = 5, 20, 8
 _TEST_ROWS = 10_000

@@ -4,7 +4,7 @@ from copy import deepcopy
 
 from benchmarks.inputs import made_up
 from benchmarks.measuring import Row, apart, once, timed
-from isbl_cli.experiments.methods import make_learner, takes_unlabeled
+from isbl_cli.learners.registry import make_learner, takes_unlabeled
 
 LEARNERS = ["isbl-plus", "isbl", "bls", "laprr", "lapsvm", "boosted-intensional"]
 PEERS = {"RandomForestClassifier": {"n_jobs": -1}, "LabelSpreading": {"kernel": "knn", "n_jobs": -1}}

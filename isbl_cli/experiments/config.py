@@ -11,8 +11,8 @@ from isbl_cli.datasets import DATASETS
 from isbl_cli.encoders.patches import PatchEncoder
 from isbl_cli.errors import check_keys, nearest
 from isbl_cli.experiments.claims import Paper
-from isbl_cli.experiments.methods import make_learner
 from isbl_cli.experiments.schema import Count, Counts, Name, Section
+from isbl_cli.learners.registry import make_learner
 
 _MAX_CANDIDATES = 10_000
 

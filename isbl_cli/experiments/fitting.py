@@ -1,10 +1,10 @@
 """Fit one method on one split, at each label count."""
 
-import json
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -16,11 +16,12 @@ from isbl_cli.encoders.patches import PatchEncoder
 from isbl_cli.errors import UserError
 from isbl_cli.experiments.config import Config, Method
 from isbl_cli.experiments.measures import measure
-from isbl_cli.experiments.methods import make_learner, takes_unlabeled
+from isbl_cli.experiments.reuse import Reuse
 from isbl_cli.experiments.splits import Split, drifted, visible_labels
 from isbl_cli.learners import suggest_rows
 from isbl_cli.learners.core.labels import UNLABELED
-from isbl_cli.learners.core.sharing import SharedWork, shared
+from isbl_cli.learners.core.stages import TwoStageClassifier
+from isbl_cli.learners.registry import make_learner, takes_unlabeled
 
 
 @dataclass
@@ -32,15 +33,9 @@ class Fit:
     seconds: float = 0.0
 
 
-@shared
-def _fit_patches(X: np.ndarray, settings: str, seed: int) -> tuple[PatchEncoder, np.ndarray]:
-    patches = PatchEncoder(**json.loads(settings), random_state=seed)
+def _fit_patches(X: np.ndarray, settings: dict[str, Any], seed: int) -> tuple[PatchEncoder, np.ndarray]:
+    patches = PatchEncoder(**settings, random_state=seed)
     return patches, patches.fit_transform(X)
-
-
-@shared
-def _encode(patches: PatchEncoder, X: np.ndarray) -> np.ndarray:
-    return patches.transform(X)
 
 
 class Trial:
@@ -48,7 +43,7 @@ class Trial:
 
     def __init__(self, config: Config, dataset: Dataset, split: Split) -> None:
         self.config, self.dataset, self.split = config, dataset, split
-        self._work, self._test_work = SharedWork(), SharedWork()
+        self._reuse = Reuse()
 
     def fits(self, method: Method, wanted: Collection[int]) -> Iterator[Fit]:
         """The fits at the `wanted` label counts. Those that build on earlier ones replay them."""
@@ -80,9 +75,12 @@ class Trial:
                 else:
                     rows = split.label_order[:n_labeled]
                 y = visible_labels(split, rows, method.wrong_labels)[start:end]
-                if not (method.use_unlabeled and takes_unlabeled(fit.learner)):
+                all_rows = method.use_unlabeled and takes_unlabeled(fit.learner)
+                if not all_rows:
                     X, y = X[y != UNLABELED], y[y != UNLABELED]
-                if not updates:
+                if all_rows and not stream and isinstance(fit.learner, TwoStageClassifier):
+                    fit.learner = self._reuse.get("prepare", method, partial(fit.learner.prepare, X))(y)
+                elif not updates:
                     fit.learner.fit(X, y)
                 else:
                     if start and method.forgetting < 1:
@@ -93,42 +91,41 @@ class Trial:
                 yield fit
 
     def _features(self, fit: Fit, method: Method, start: int, end: int) -> np.ndarray:
-        X = self.split.train.X
-        if end - start < len(X):  # only the very same array lets fits share work
-            X = X[start:end]
+        X = self.split.train.X[start:end]
         if fit.patches:
             return fit.patches.transform(X)
         if method.patches is not None:
             if self.dataset.image_shape is None:
                 raise ValueError(f"`patches` needs images, and {self.dataset.name} is a table.")
-            settings = json.dumps({"image_shape": self.dataset.image_shape} | method.patches)
-            fit.patches, X = _fit_patches(X, settings, self.split.seed)
+            settings = {"image_shape": self.dataset.image_shape} | method.patches
+            encode = partial(_fit_patches, X, settings, self.split.seed)
+            # A stream has nothing to share, and must not hold on to its last batch.
+            fit.patches, X = encode() if self.config.stream else self._reuse.get("patches", settings, encode)
         return X
 
     @contextmanager
     def _timed(self, fit: Fit, method: Method) -> Iterator[None]:
-        # A stream has nothing to share, and must not hold on to its last batch.
-        work = SharedWork() if self.config.stream else self._work
-        began = perf_counter()
+        began, saved = perf_counter(), self._reuse.seconds_saved
         try:
-            with work.active(), warnings.catch_warnings():
+            with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)  # an epoch limit is a setting here
                 yield
         except ValueError as error:
             raise UserError(
                 f"{method.learner} could not fit {fit.n_labeled:,} labels, seed {self.split.seed}: {error}"
             ) from error
-        fit.seconds = perf_counter() - began + work.seconds_saved
+        fit.seconds = perf_counter() - began + self._reuse.seconds_saved - saved
 
     def score(self, fit: Fit) -> list[dict[str, Any]]:
         """A row of measures for each test set. After a drift, the test rows have drifted too."""
         rows, stream = [], self.config.stream
         for name, (X, y) in self.split.tests.items():
             counts = {"n_features": X.shape[1], "n_labeled": fit.n_labeled, "n_unlabeled": fit.n_unlabeled}
-            if stream and stream.drift_after and fit.n_labeled > stream.drift_after * stream.labeled:
+            if drift := bool(stream and fit.n_labeled > (stream.drift_after or np.inf) * stream.labeled):
                 X = drifted(X)
-            with self._test_work.active():
-                test = Rows(_encode(fit.patches, X) if fit.patches else X, y)
+            if fit.patches:
+                X = self._reuse.get(f"encode {name}", (fit.patches, drift), partial(fit.patches.transform, X))
+            test = Rows(X, y)
             try:
                 measures = measure(
                     fit.learner, test, fit.seconds, len(self.dataset.class_names), self.config.calibration

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from isbl_cli.datasets import DataFolder, Dataset, load_dataset
 from isbl_cli.errors import UserError, nearest
 from isbl_cli.experiments.config import Config
-from isbl_cli.experiments.methods import LEARNERS
+from isbl_cli.learners.registry import LEARNERS
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs inside the package; a checkout has them beside it.

@@ -13,14 +13,14 @@ import pandas as pd
 
 from isbl_cli.encoders.encoding import Encoding
 from isbl_cli.encoders.patches import PatchEncoder
-from isbl_cli.learners import BLSClassifier, ISBLClassifier, ISBLPlusClassifier
+from isbl_cli.learners.registry import LEARNERS
 from isbl_cli.model.history import Batch, Fingerprint
 from isbl_cli.model.scores import Scores
 from isbl_cli.tables.formats import ReadOptions
 from isbl_cli.tables.labels import LabelReader, LabelRule
 from isbl_cli.tables.reading import Table, open_table
 
-METHODS: dict[str, Any] = {"isbl-plus": ISBLPlusClassifier, "isbl": ISBLClassifier, "bls": BLSClassifier}
+METHODS: dict[str, Any] = {name: LEARNERS[name] for name in ("isbl-plus", "isbl", "bls")}
 
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 

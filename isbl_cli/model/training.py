@@ -13,7 +13,8 @@ from sklearn.base import clone
 
 from isbl_cli.encoders.encoding import ColumnChoices, fit_encoding
 from isbl_cli.encoders.patches import PatchEncoder
-from isbl_cli.errors import UserError, check_keys, nearest
+from isbl_cli.errors import UserError, nearest
+from isbl_cli.learners.registry import make_learner
 from isbl_cli.model.estimate import estimate_scores
 from isbl_cli.model.history import Batch, Fingerprint, row_hashes
 from isbl_cli.model.table_model import METHODS, TableModel
@@ -25,18 +26,6 @@ from isbl_cli.tables.sampling import Sample, draw_sample
 
 _OVERFLOW_ROWS = 50_000  # of labelled rows beyond the sample, learnt at a time
 _OVERFLOW_VALUES = 25_000_000
-
-
-def make_learner(method: str, params: dict[str, Any], seed: int) -> Any:
-    if method not in METHODS:
-        raise UserError(f"There is no method {method!r} for tables. {nearest(method, METHODS)}")
-    learner = METHODS[method](random_state=seed)
-    check_keys(method, params, learner.get_params())
-    try:
-        learner.set_params(**params)._validate_params()
-    except ValueError as error:
-        raise UserError(str(error)) from error
-    return learner
 
 
 def fit_patches(encoded: np.ndarray, choices: ColumnChoices, seed: int) -> PatchEncoder | None:
@@ -67,6 +56,8 @@ def fit_model(recipe: Recipe, path: Path) -> TableModel:
 
 def _fit(recipe: Recipe, table: Table, rule: LabelRule) -> TableModel:
     method, choices, seed = recipe.method, recipe.choices, recipe.seed
+    if method not in METHODS:
+        raise UserError(f"There is no method {method!r} for tables. {nearest(method, METHODS)}")
     learner = make_learner(method, recipe.params, seed)
     filled = read_filled(recipe.filled, table, rule, recipe.reading.encoding)
     labels = LabelReader(table, rule, filled.labels)

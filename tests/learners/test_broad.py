@@ -15,7 +15,6 @@ from sklearn.utils.class_weight import compute_sample_weight
 from isbl_cli import BLSClassifier, ISBLClassifier
 from isbl_cli.learners.core.features import fit_broad_map, lasso
 from isbl_cli.learners.core.normal_equations import NormalEquations, solve_dual
-from isbl_cli.learners.core.sharing import SharedWork
 
 ACTIVATIONS = {
     "tanh": np.tanh,
@@ -161,16 +160,3 @@ def test_no_square_matrix_for_many_rows():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(X) ** 2 / 4
-
-
-def test_shared_work_changes_no_result_and_is_counted():
-    X, y = problem(150)
-    fewer, work = np.where(np.arange(150) < 20, y, -1), SharedWork()
-    with work.active():
-        small().fit(X, y)
-    assert work.seconds_saved == 0
-    for params in ({}, {"n_neighbors": 3}, {"random_state": 1}):
-        with work.active():
-            reused = small(**params).fit(X, fewer)
-        assert work.seconds_saved > 0
-        np.testing.assert_array_equal(reused.weights_, small(**params).fit(X, fewer).weights_)

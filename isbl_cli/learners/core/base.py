@@ -1,6 +1,6 @@
 """What every classifier shares: input checks, prediction from scores, and scoring."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from isbl_cli.learners.core.labels import encode, merge_classes, refuse_sign_labels, split_labels
+from isbl_cli.learners.core.parameters import Rule, check_parameters
 
 FLOATS = (np.float64, np.float32)
 
@@ -25,6 +26,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
 
     # Probabilities are softmax(sharpness × scores); scores that are logits keep 1.
     _sharpness = 1.0
+    _rules: ClassVar[dict[str, Rule]] = {}  # what each parameter may be
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         """One column per class, for rows that are already validated."""
@@ -32,6 +34,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
 
     def _validate_fit(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Check a whole training set and set `classes_`. Returns rows and class numbers (-1: unlabelled)."""
+        check_parameters(self, self._rules)
         labeled, labels = split_labels(y)
         classes = merge_classes(labels)
         refuse_sign_labels(classes, len(labeled) - len(labels))
@@ -46,6 +49,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         self, X: ArrayLike, y: ArrayLike, declared: ArrayLike | None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Check one batch of a stream. Returns rows, class numbers, and all classes known with it."""
+        check_parameters(self, self._rules)
         labeled, labels = split_labels(y)
         rows = self._validate_rows(X, labeled, reset=not hasattr(self, "classes_"))
         usable, announced = split_labels([] if declared is None else declared)
@@ -58,11 +62,13 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
 
     def _validate_rows(self, X: ArrayLike, labeled: np.ndarray, reset: bool) -> np.ndarray:
         """With `reset` it records the columns, so it comes last: a refused refit leaves the old model."""
-        self._validate_params()
-        rows = check_array(X, dtype=FLOATS, estimator=self, input_name="X")
+        rows = self._as_rows(X)
         check_consistent_length(rows, labeled)
         validate_data(self, X, reset=reset, skip_check_array=True)
         return rows
+
+    def _as_rows(self, X: ArrayLike) -> np.ndarray:
+        return check_array(X, dtype=FLOATS, estimator=self, input_name="X")
 
     def _validate_query(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "classes_")

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import linalg
 from sklearn.utils import gen_batches
 
-from isbl_cli.learners.core.sharing import shared
 from isbl_cli.learners.core.threads import one_thread, threaded
 
 _SPARSITY = 1e-3  # the lasso's penalty, as a share of the one that would zero every weight
@@ -48,7 +47,6 @@ class BroadMap:
     def nbytes(self) -> int:
         return self.encoder.nbytes + self.enhancer.nbytes
 
-    @shared
     def transform(self, X: np.ndarray) -> np.ndarray:
         """A = [Z | H], in the precision of X."""
         n_mapped = self.encoder.shape[1]
@@ -64,7 +62,6 @@ class BroadMap:
         return nodes
 
 
-@shared
 @one_thread()
 def fit_broad_map(
     X: np.ndarray,

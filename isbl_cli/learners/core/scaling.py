@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from isbl_cli.learners.core.sharing import shared
-
 SCALINGS = {"columns", "rows", "global"}
 
 _MEDIAN_ROWS = 1000
@@ -28,7 +26,6 @@ class InputScaler:
     centre: np.ndarray
     spread: np.ndarray
 
-    @shared
     def transform(self, X: np.ndarray, dtype: type[np.floating]) -> np.ndarray:
         # Centre before rounding to float32, which would erase the detail beside a large offset.
         X = X.astype(np.result_type(X, dtype), copy=False)
@@ -38,7 +35,6 @@ class InputScaler:
         return np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled).astype(dtype, order="C", copy=False)
 
 
-@shared
 def fit_scaler(X: np.ndarray, scaling: str) -> InputScaler:
     """Fit one of three scalings.
 

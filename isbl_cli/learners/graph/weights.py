@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from isbl_cli.learners.core.sharing import shared
 from isbl_cli.learners.graph.neighbors import nearest_neighbors
 
 
@@ -39,7 +38,6 @@ def local_graph(X: np.ndarray, n_neighbors: int) -> sparse.csr_array:
     return (edges + edges.T) / 2
 
 
-@shared
 def graph_laplacian(X: np.ndarray, n_neighbors: int) -> sparse.csr_array:
     """L = D − W of Eq. 1."""
     weights = knn_graph(X, n_neighbors)

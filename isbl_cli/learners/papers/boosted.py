@@ -1,22 +1,31 @@
 """Boosted intensional learning (Fong and Hong, 2020): k-means, then a boosted hidden layer."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import islice
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length, gen_batches
-from sklearn.utils._param_validation import Interval, StrOptions
 
-from isbl_cli.learners.core.base import SemiSupervisedClassifier, draw_seed
+from isbl_cli.learners.core.base import draw_seed
 from isbl_cli.learners.core.labels import UNLABELED, one_hot
+from isbl_cli.learners.core.parameters import (
+    COUNT,
+    FLAG,
+    POSITIVE,
+    SEED,
+    integer,
+    number,
+    one_of,
+)
 from isbl_cli.learners.core.scaling import SCALINGS
+from isbl_cli.learners.core.stages import TwoStageClassifier
 from isbl_cli.learners.core.threads import one_thread
 from isbl_cli.learners.papers import boosting
-from isbl_cli.learners.papers.centroids import fit_features
+from isbl_cli.learners.papers.centroids import CentroidFeatures, fit_features
 
 # Bounds the memory of the hidden layer's activations in a query.
 QUERY_ROWS = 2048
@@ -45,7 +54,13 @@ class Explanation:
     resemblance: np.ndarray
 
 
-class BoostedIntensionalClassifier(SemiSupervisedClassifier):
+class _Clustering(NamedTuple):
+    features: CentroidFeatures
+    Z: np.ndarray  # the features of the training rows
+    rng: np.random.Generator  # for boosting, not yet drawn from
+
+
+class BoostedIntensionalClassifier(TwoStageClassifier):
     """One hidden layer, grown by gradient boosting, over the inputs and their k-means similarities.
 
     k-means runs on all rows, labelled or not. Each boosting stage fits a block of ReLU units to
@@ -115,19 +130,19 @@ class BoostedIntensionalClassifier(SemiSupervisedClassifier):
     (3, 64)
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_clusters": [Interval(Integral, 0, None, closed="left"), StrOptions({"auto"})],
-        "init": [StrOptions({"random-partition", "k-means++"})],
-        "gamma": [Interval(Real, 0, None, closed="neither")],
-        "scaling": [StrOptions(SCALINGS)],
-        "n_units": [Interval(Integral, 1, None, closed="left")],
-        "n_epochs": [Interval(Integral, 1, None, closed="left")],
-        "learning_rate": [Interval(Real, 0, 1, closed="right")],
-        "max_stages": [Interval(Integral, 1, None, closed="left")],
-        "validation_fraction": [Interval(Real, 0, 1, closed="left")],
-        "patience": [Interval(Integral, 1, None, closed="left")],
-        "refit": ["boolean"],
-        "random_state": ["random_state"],
+    _rules: ClassVar = {
+        "n_clusters": integer(0) | one_of("auto"),
+        "init": one_of("random-partition", "k-means++"),
+        "gamma": POSITIVE,
+        "scaling": one_of(*SCALINGS),
+        "n_units": COUNT,
+        "n_epochs": COUNT,
+        "learning_rate": number("a number in (0, 1]", lambda x: 0 < x <= 1),
+        "max_stages": COUNT,
+        "validation_fraction": number("a number in [0, 1)", lambda x: 0 <= x < 1),
+        "patience": COUNT,
+        "refit": FLAG,
+        "random_state": SEED,
     }
 
     def __init__(
@@ -160,26 +175,28 @@ class BoostedIntensionalClassifier(SemiSupervisedClassifier):
         self.random_state = random_state
 
     @one_thread()  # its products are small, and the result then does not depend on the cores
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Cluster all rows, then boost on those whose `y` is not -1, None or NaN."""
-        rows, codes = self._validate_fit(X, y)
+    def _study_rows(self, X: np.ndarray) -> _Clustering:
         # Separate streams keep the validation rows the same whatever k-means draws.
         cluster_rng, rng = np.random.default_rng(draw_seed(self.random_state)).spawn(2)
-        wanted = np.clip(len(rows) // 4, 2, 128) if self.n_clusters == "auto" else self.n_clusters
-        self.features_, Z = fit_features(
-            rows,
-            n_clusters=min(int(wanted), len(rows)),
+        wanted = np.clip(len(X) // 4, 2, 128) if self.n_clusters == "auto" else self.n_clusters
+        features, Z = fit_features(
+            X,
+            n_clusters=min(int(wanted), len(X)),
             init=self.init,
             gamma=float(self.gamma),
             scaling=self.scaling,
             rng=cluster_rng,
         )
+        return _Clustering(features, Z, rng)
+
+    @one_thread()
+    def _fit_labels(self, study: _Clustering, codes: np.ndarray) -> None:
+        self.features_, Z, rng = study
         labeled = codes != UNLABELED
-        self._boost(Z[labeled], codes[labeled], rng)
+        self._boost(Z[labeled], codes[labeled], deepcopy(rng))
         scaler = self.features_.scaler
         self.cluster_centers_ = scaler.centre + scaler.spread * self.features_.centers
         self.n_parameters_ = self.features_.n_parameters + self.layer_.n_parameters + self.intercept_.size
-        return self
 
     def _boost(self, Z: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> None:
         T = (2 * one_hot(codes, len(self.classes_)) - 1).astype(np.float32)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from scipy import linalg, optimize, special
+from scipy import linalg, optimize
+
+from isbl_cli.learners.core.calibration import fit_pool
 
 BATCH_SIZE = 128
 # Few rows make few batches; a stage needs this many steps to learn anything.
@@ -21,6 +23,8 @@ RIDGE_ROWS = 30
 # A stage counts as progress if it lowers the validation loss by this share.
 TOLERANCE = 5e-3
 MIN_VALIDATION_ROWS = 5
+# Above 0, so that calibration never changes a prediction.
+MIN_SHARPNESS = 0.01
 
 
 @dataclass(frozen=True)
@@ -218,7 +222,5 @@ def fit_sharpness(F: np.ndarray, T: np.ndarray) -> float:
     P is the one-hot target smoothed by one row's worth of doubt, so a is finite without errors.
     """
     P = (len(T) * (T > 0) + 1 / T.shape[1]) / (len(T) + 1)
-    result = optimize.minimize_scalar(
-        lambda a: -(P * special.log_softmax(a * F.astype(np.float64), axis=1)).sum(), bounds=(0.01, 100)
-    )
-    return float(result.x)
+    (sharpness,) = fit_pool(F[..., None].astype(np.float64), P, prior=np.ones(1), stiffness=np.zeros((1, 1)))
+    return max(float(sharpness), MIN_SHARPNESS)

@@ -1,19 +1,27 @@
 """The broad learners: ISBL, and BLS, which is ISBL without the graph."""
 
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import gen_batches
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from isbl_cli.learners.core.base import draw_seed
 from isbl_cli.learners.core.capacity import require_memory
 from isbl_cli.learners.core.features import ACTIVATIONS, fit_broad_map
 from isbl_cli.learners.core.labels import UNLABELED, one_hot
 from isbl_cli.learners.core.normal_equations import NormalEquations, dual_is_cheaper, solve_dual
+from isbl_cli.learners.core.parameters import (
+    COUNT,
+    DICT,
+    FLAG,
+    NONE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SEED,
+    one_of,
+)
 from isbl_cli.learners.core.ridge import network_scores
 from isbl_cli.learners.core.scaling import SCALINGS, fit_scaler, working_dtype
 from isbl_cli.learners.core.streaming import StreamingClassifier, count_labels
@@ -71,18 +79,18 @@ class BLSClassifier(StreamingClassifier):
     """
 
     _sharpness = 8.0
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_feature_nodes": [Interval(Integral, 1, None, closed="left")],
-        "n_feature_groups": [Interval(Integral, 1, None, closed="left")],
-        "orthogonalize": ["boolean"],
-        "n_enhancement_nodes": [Interval(Integral, 1, None, closed="left")],
-        "activation": [StrOptions(set(ACTIVATIONS))],
-        "enhancement_scale": [Interval(Real, 0, None, closed="neither")],
-        "C": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
-        "class_weight": [dict, StrOptions({"balanced"}), None],
-        "scaling": [StrOptions(SCALINGS)],
-        "precision": [StrOptions({"auto", "float32", "float64"})],
-        "random_state": ["random_state"],
+    _rules: ClassVar = {
+        "n_feature_nodes": COUNT,
+        "n_feature_groups": COUNT,
+        "orthogonalize": FLAG,
+        "n_enhancement_nodes": COUNT,
+        "activation": one_of(*ACTIVATIONS),
+        "enhancement_scale": POSITIVE,
+        "C": POSITIVE | one_of("auto"),
+        "class_weight": DICT | one_of("balanced") | NONE,
+        "scaling": one_of(*SCALINGS),
+        "precision": one_of("auto", "float32", "float64"),
+        "random_state": SEED,
     }
 
     def __init__(
@@ -218,10 +226,10 @@ class ISBLClassifier(BLSClassifier):
     True
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **BLSClassifier._parameter_constraints,
-        "graph_weight": [Interval(Real, 0, None, closed="left")],
-        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
+    _rules: ClassVar = {
+        **BLSClassifier._rules,
+        "graph_weight": NOT_NEGATIVE,
+        "n_neighbors": COUNT,
     }
 
     def __init__(

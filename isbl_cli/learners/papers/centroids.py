@@ -10,7 +10,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from isbl_cli.learners.core.gaussian import gaussian_kernel
 from isbl_cli.learners.core.scaling import InputScaler, fit_scaler
-from isbl_cli.learners.core.sharing import shared
 
 # Directions are dropped only from wide data, where they cost time and are mostly noise.
 MIN_DIRECTIONS = 64
@@ -27,7 +26,6 @@ def random_partition_centers(X: np.ndarray, n_clusters: int, rng: np.random.Gene
     return np.stack([X[order[k::n_clusters]].mean(axis=0) for k in range(n_clusters)])
 
 
-@shared
 def fit_centers(X: np.ndarray, n_clusters: int, init: str, seed: int) -> np.ndarray:
     """Alternate c_k = mean(cluster k) and cluster(x) = argmin_k |x - c_k| until no row moves.
 

@@ -5,46 +5,40 @@ The last two terms are the norm of the kernel K̃ = K(I + λLK)⁻¹. So each me
 counterpart on the labelled block of K̃, and the one large factorisation needs no labels.
 """
 
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg, sparse
+from scipy import linalg
 from sklearn.utils import gen_batches
-from sklearn.utils._param_validation import Interval, StrOptions
 
-from isbl_cli.learners.core.base import SemiSupervisedClassifier
 from isbl_cli.learners.core.capacity import require_memory
 from isbl_cli.learners.core.gaussian import gaussian_kernel
 from isbl_cli.learners.core.labels import UNLABELED, one_hot
 from isbl_cli.learners.core.normal_equations import factor_dual
-from isbl_cli.learners.core.scaling import SCALINGS, fit_scaler, working_dtype
-from isbl_cli.learners.core.sharing import shared
+from isbl_cli.learners.core.parameters import COUNT, NOT_NEGATIVE, POSITIVE, one_of
+from isbl_cli.learners.core.scaling import SCALINGS, InputScaler, fit_scaler, working_dtype
+from isbl_cli.learners.core.stages import TwoStageClassifier
 from isbl_cli.learners.graph.weights import graph_laplacian
 from isbl_cli.learners.papers.hinge import kernel_ridge, squared_hinge_svm
 
 _QUERY_ROWS = 1024
 
 
-@shared
-def _training_kernel(X: np.ndarray, gamma: float) -> np.ndarray:
-    return gaussian_kernel(X, X, gamma)
+class _Deformation(NamedTuple):
+    scaler: InputScaler
+    support: np.ndarray  # the scaled rows
+    kernel: np.ndarray  # K
+    factors: tuple[np.ndarray, np.ndarray]  # the LU factors of I + λLK
 
 
-@shared
-def _deformation(kernel: np.ndarray, laplacian: sparse.csr_array, strength: float) -> tuple[np.ndarray, ...]:
-    """The LU factors of I + λLK."""
-    return factor_dual(kernel, strength * laplacian)
-
-
-class _LaplacianKernelClassifier(SemiSupervisedClassifier):
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "C": [Interval(Real, 0, None, closed="neither")],
-        "graph_weight": [Interval(Real, 0, None, closed="left")],
-        "gamma": [Interval(Real, 0, None, closed="neither")],
-        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
-        "scaling": [StrOptions(SCALINGS)],
+class _LaplacianKernelClassifier(TwoStageClassifier):
+    _rules: ClassVar = {
+        "C": POSITIVE,
+        "graph_weight": NOT_NEGATIVE,
+        "gamma": POSITIVE,
+        "n_neighbors": COUNT,
+        "scaling": one_of(*SCALINGS),
     }
 
     def __init__(
@@ -66,31 +60,37 @@ class _LaplacianKernelClassifier(SemiSupervisedClassifier):
         """The supervised method's coefficients and intercepts, for one-hot targets."""
         raise NotImplementedError
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from scratch. A row is unlabelled where `y` is -1, None or NaN."""
-        rows, codes = self._validate_fit(X, y)
-        labeled = np.flatnonzero(codes != UNLABELED)
-        n, n_labeled = len(rows), len(labeled)
+    def _validate_fit(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        rows, codes = super()._validate_fit(X, y)
+        self._require_memory(len(rows), int(np.count_nonzero(codes != UNLABELED)))
+        return rows, codes
+
+    def _require_memory(self, n: int, n_labeled: int = 0) -> None:
         require_memory(
             16 * (n**2 + n * n_labeled + n_labeled**2),
             f"{type(self).__name__}'s {n:,} × {n:,} kernel",
             "ISBLClassifier (method isbl) and BLSClassifier (bls) need no kernel and scale to many rows.",
         )
-        self.scaler_ = fit_scaler(rows, self.scaling)
-        self.support_ = self.scaler_.transform(rows, np.float64)
-        kernel = _training_kernel(self.support_, self.gamma)
-        factors = _deformation(
-            kernel, graph_laplacian(self.support_, self.n_neighbors), self.graph_weight * self.C
-        )
+
+    def _study_rows(self, X: np.ndarray) -> _Deformation:
+        self._require_memory(len(X))
+        scaler = fit_scaler(X, self.scaling)
+        support = scaler.transform(X, np.float64)
+        kernel = gaussian_kernel(support, support, self.gamma)
+        coupling = self.graph_weight * self.C * graph_laplacian(support, self.n_neighbors)
+        return _Deformation(scaler, support, kernel, factor_dual(kernel, coupling))
+
+    def _fit_labels(self, study: _Deformation, codes: np.ndarray) -> None:
+        self.scaler_, self.support_, kernel, factors = study
+        labeled = np.flatnonzero(codes != UNLABELED)
         # (I + λLK)⁻ᵀ K[:, labelled] holds the labelled columns of K̃.
         deformed = linalg.lu_solve(factors, kernel[labeled].T, trans=1, overwrite_b=True, check_finite=False)
         deformed = deformed[labeled]
-        beta = np.zeros((n, len(self.classes_)))
+        beta = np.zeros((len(codes), len(self.classes_)))
         beta[labeled], self.intercept_ = self._solve(
             (deformed + deformed.T) / 2, one_hot(codes[labeled], len(self.classes_))
         )
         self.dual_coef_ = linalg.lu_solve(factors, beta, check_finite=False)
-        return self
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         # Large coefficients cancel each other, which float32 cannot follow.

@@ -1,13 +1,11 @@
 """ISBL+: a broad network taught by label propagation and supervised experts."""
 
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.special import softmax
 from sklearn.utils import gen_batches
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from isbl_cli.learners.core.base import draw_seed
 from isbl_cli.learners.core.calibration import fit_link, link_terms
@@ -15,6 +13,13 @@ from isbl_cli.learners.core.capacity import require_memory
 from isbl_cli.learners.core.features import fit_broad_map
 from isbl_cli.learners.core.labels import UNLABELED, one_hot
 from isbl_cli.learners.core.normal_equations import NormalEquations
+from isbl_cli.learners.core.parameters import (
+    COUNT,
+    POSITIVE,
+    SEED,
+    integer,
+    one_of,
+)
 from isbl_cli.learners.core.ridge import RIDGES, accumulate, choose_ridge, leave_one_out, network_scores
 from isbl_cli.learners.core.scaling import SCALINGS, working_dtype
 from isbl_cli.learners.core.streaming import StreamingClassifier, count_labels
@@ -86,15 +91,15 @@ class ISBLPlusClassifier(StreamingClassifier):
     True
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_feature_nodes": [Interval(Integral, 1, None, closed="left")],
-        "n_enhancement_nodes": [Interval(Integral, 1, None, closed="left")],
-        "enhancement_scale": [Interval(Real, 0, None, closed="neither")],
-        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
-        "n_trees": [Interval(Integral, 1, None, closed="left")],
-        "max_unlabeled": [Interval(Integral, 0, None, closed="left")],
-        "scaling": [StrOptions({"auto", *SCALINGS})],
-        "random_state": ["random_state"],
+    _rules: ClassVar = {
+        "n_feature_nodes": COUNT,
+        "n_enhancement_nodes": COUNT,
+        "enhancement_scale": POSITIVE,
+        "n_neighbors": COUNT,
+        "n_trees": COUNT,
+        "max_unlabeled": integer(0),
+        "scaling": one_of("auto", *SCALINGS),
+        "random_state": SEED,
     }
 
     def __init__(
