@@ -2,10 +2,22 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from unicodedata import category
 
 
 class UserError(ValueError):
     """A mistake that the user can put right. The message names the cause and the remedy."""
+
+
+def printable(text: str) -> str:
+    r"""Control characters in a user's text are shown, not obeyed.
+
+    >>> print(printable("\x1b[2Jcafé"))
+    \x1b[2Jcafé
+    """
+    return "".join(
+        c if c.isprintable() or category(c) == "Zs" or c in "\u200c\u200d" else ascii(c)[1:-1] for c in text
+    )
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

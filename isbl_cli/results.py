@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from isbl_cli.errors import UserError
+from isbl_cli.errors import UserError, printable
 
 FORMAT_VERSION = 1
 RUNS = "runs.csv"
@@ -58,7 +58,9 @@ class Results:
 
 
 def read_results(folder: Path) -> Results:
-    return Results(folder, read_manifest(folder / MANIFEST), read_runs(folder / RUNS))
+    manifest = read_manifest(folder / MANIFEST)
+    manifest["class_names"] = [printable(str(name)) for name in manifest["class_names"]]
+    return Results(folder, manifest, read_runs(folder / RUNS))
 
 
 def read_manifest(path: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Run one function on many tasks: here, in other processes, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -30,11 +31,22 @@ class Workers:
         """`function(common, task)` for each task, in order. It may run twice, so it must be pure."""
         if self.scheduler:
             return _on_cluster(self.scheduler, function, common, tasks)
-        from joblib import Parallel, delayed
+        return _in_processes(self.jobs, function, common, tasks)
 
-        # joblib gives each process its share of the BLAS threads, and maps large arrays instead of copying.
-        parallel = Parallel(max(1, min(self.jobs, len(tasks))), return_as="generator", batch_size=1)
-        return parallel(delayed(function)(common, task) for task in tasks)
+
+def _in_processes(
+    jobs: int, function: Callable[[Any, Any], Result], common: Any, tasks: Sequence[Any]
+) -> Iterator[Result]:
+    from joblib import Parallel, delayed
+
+    # joblib gives each process its share of the BLAS threads, and maps large arrays instead of copying.
+    parallel = Parallel(max(1, min(jobs, len(tasks))), return_as="generator", batch_size=1)
+    try:
+        yield from parallel(delayed(function)(common, task) for task in tasks)
+    except BrokenExecutor as error:
+        raise UserError(
+            "A worker process was killed, most likely for lack of memory. Run again with fewer --jobs."
+        ) from error
 
 
 def _first(*values: Any) -> Any:
@@ -71,3 +83,8 @@ def _on_cluster(
                 yield running.pop(0).result()
         except KilledWorker as error:
             raise UserError("One task has killed several workers in turn. Give them more memory.") from error
+        except Exception as error:
+            # Which error Dask raises depends on the call that it was in.
+            if client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise UserError(f"The Dask scheduler at {address} was lost. Start it, and run again.") from error

@@ -38,6 +38,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [*a{i - 1}, *a{i - 1}]\n" for 
         (b"a: !!python/object/apply:os.getcwd []", "not valid YAML"),
         (b"a: &a [*a]", "not a usable config"),
         (BOMB.encode(), "more than 100,000 values"),
+        pytest.param(b"a: &a " + b"x" * 500_000 + b"\nb: [" + b"*a," * 100 + b"]", "characters", id="long"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

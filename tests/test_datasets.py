@@ -2,6 +2,7 @@ import gzip
 import hashlib
 import socket
 import threading
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -21,6 +22,7 @@ FILES = {
     name: idx(IMAGES if "images" in name else np.arange(12, dtype=np.uint8) % 10)
     for name in mnist.SOURCE.sha256
 }
+ASKED = Counter()
 
 
 class Mirror(BaseHTTPRequestHandler):
@@ -28,6 +30,10 @@ class Mirror(BaseHTTPRequestHandler):
 
     def do_GET(self):
         behaviour, _, name = self.path[1:].partition("/")
+        ASKED[self.path] += 1
+        if behaviour == "down" or (behaviour == "busy" and ASKED[self.path] < 3):
+            self.send_error(503)
+            return
         if name not in FILES or behaviour == "gone":
             self.send_error(404)
             return
@@ -82,6 +88,19 @@ def test_failed_download_leaves_no_file(server, publish, tmp_path, fault, cause)
     with pytest.raises(UserError, match=cause):
         load_dataset("mnist", DataFolder(tmp_path))
     assert not list((tmp_path / "mnist").iterdir())
+
+
+def test_busy_server_is_asked_again(server, publish, tmp_path, monkeypatch):
+    monkeypatch.setattr(download, "_BACKOFF", 0)
+    publish(f"{server}/down/")
+    with pytest.raises(UserError, match="503"):
+        load_dataset("mnist", DataFolder(tmp_path))
+    publish(f"{server}/busy/")
+    assert load_dataset("mnist", DataFolder(tmp_path)).name == "mnist"
+    (tmp_path / "ordinary").touch()
+    assert {path.stat().st_mode for path in tmp_path.glob("mnist/*")} == {
+        (tmp_path / "ordinary").stat().st_mode
+    }
 
 
 def test_silent_server_gives_the_files_and_their_place(publish, isbl, tmp_path, monkeypatch):

@@ -1,13 +1,16 @@
 """The `isbl` command: parse, call, print. Numeric libraries load only once a command runs."""
 
+import io
 import logging
+import signal
 import sys
+import threading
 from typing import Annotated
 
 import typer
 
 from isbl_cli.cli import experiments, tables
-from isbl_cli.errors import UserError
+from isbl_cli.errors import UserError, printable
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(experiments.app)
@@ -31,9 +34,20 @@ def _root(
     """Classify data when labels are scarce. Start with: isbl run digits"""
 
 
+class _Printable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return "\n".join(map(printable, super().format(record).split("\n")))
+
+
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # redirected, Windows would use its code page
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so half-written files go
     log = logging.getLogger("isbl_cli")
     log.handlers = [logging.StreamHandler()]
+    log.handlers[0].setFormatter(_Printable())
     log.setLevel(logging.INFO)
     try:
         app(prog_name="isbl")

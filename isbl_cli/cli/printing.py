@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from isbl_cli.errors import printable
+
 if TYPE_CHECKING:
     from isbl_cli.reporting.report import Report
 
@@ -20,17 +22,12 @@ def _console() -> Console:
     return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def _printable(text: str) -> str:
-    """Control characters in a user's text are shown, not obeyed."""
-    return text if text.isprintable() else repr(text)[1:-1]
-
-
 def print_table(title: str, cells: pd.DataFrame, numeric: bool = True) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, column in enumerate(cells):
-        table.add_column(Text(str(column)), justify="right" if position and numeric else "left")
+        table.add_column(Text(printable(str(column))), justify="right" if position and numeric else "left")
     for row in cells.itertuples(index=False):
-        table.add_row(*(Text(_printable(str(cell))) for cell in row))
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
     console = _console()
     console.print(f"\n{title}", style="bold")
     console.width = 10_000  # a figure is never cut short to fit the window

@@ -6,8 +6,11 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from isbl_cli.errors import UserError
+from isbl_cli.files import atomic_write
 
-_TIMEOUTS = (3.0, 6.0)  # seconds to connect, and of silence
+_TIMEOUTS = (5.0, 30.0)  # seconds to connect, and of silence
+_BUSY = (429, 500, 502, 503, 504)
+_RETRIES, _BACKOFF = 3, 1.0  # at once, then after 2 and 4 seconds
 
 
 @dataclass(frozen=True)
@@ -42,31 +45,59 @@ class DataFolder:
 
 def _download(path: Path, sha256: str, mirrors: tuple[str, ...]) -> list[str]:
     """Try each mirror in turn. Returns why each failed, or nothing once one has worked."""
-    # Slow to import, and most runs download nothing.
-    import pooch
-    import requests
+    import requests  # slow to import, and most runs download nothing
 
-    pooch.get_logger().setLevel("WARNING")
-    downloader = pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUTS, chunk_size=2**16)
     failures = []
     for mirror in mirrors:
         try:
-            # pooch writes a temporary file, and renames it only if the hash is right.
-            pooch.retrieve(mirror + quote(path.name), sha256, path.name, path.parent, downloader=downloader)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _retrieve(mirror + quote(path.name), path, sha256)
         except requests.HTTPError as error:
             reason = f"answered {getattr(error.response, 'status_code', 'with an error')}"
         except requests.RequestException as error:
             reason = "no connection, or it broke off"
             if isinstance(error, ValueError):
                 reason = "not an http:// or https:// address"
-        except ValueError:
-            reason = f"its {path.name} has the wrong SHA-256"
+        except UserError as error:
+            reason = str(error)
         except OSError as error:
             return [f"cannot write to {path.parent}: {error.strerror or 'permission denied'}"]
         else:
             return []
         failures.append(f"{urlsplit(mirror).hostname or 'the mirror'}: {reason}")
     return failures
+
+
+def _retrieve(url: str, path: Path, sha256: str) -> None:
+    import requests
+    from tqdm import tqdm
+    from urllib3 import Retry
+
+    # Only a server that says it is busy is asked again: without a network, the error should come at once.
+    retry = Retry(
+        connect=0,
+        read=0,
+        other=0,
+        status=_RETRIES,
+        status_forcelist=_BUSY,
+        backoff_factor=_BACKOFF,
+        respect_retry_after_header=False,  # it may name hours, and the next mirror is quicker
+        raise_on_status=False,
+    )
+    with requests.Session() as session, atomic_write(path) as file:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+        reply, digest = session.get(url, stream=True, timeout=_TIMEOUTS), hashlib.sha256()
+        reply.raise_for_status()
+        size = reply.headers.get("Content-Length", "")
+        with tqdm(
+            desc=path.name, total=int(size) if size.isdigit() else None, unit="B", unit_scale=True
+        ) as bar:
+            for block in reply.iter_content(2**16):
+                digest.update(block)
+                bar.update(file.write(block))
+        if digest.hexdigest() != sha256:
+            raise UserError(f"its {path.name} has the wrong SHA-256")
 
 
 def file_hashes(home: Path, source: Source) -> dict[str, str]:

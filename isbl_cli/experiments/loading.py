@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -100,9 +99,15 @@ class _Loader(yaml.SafeLoader):
         return node
 
     def construct_document(self, node: yaml.Node) -> Any:
-        # Aliases can make a small file unfold into billions of values.
-        if next(islice(_unfold(node), _MAX_VALUES, None), None):
-            raise yaml.YAMLError(f"it holds more than {_MAX_VALUES:,} values")
+        # Aliases can make a small file unfold into billions of values, or repeat a long one.
+        length = 0
+        for count, part in enumerate(_unfold(node), 1):
+            length += len(part.value) if isinstance(part, yaml.ScalarNode) else 0
+            if count > _MAX_VALUES or length > _MAX_BYTES:
+                raise yaml.YAMLError(
+                    f"with its aliases unfolded, it holds more than {_MAX_VALUES:,} values "
+                    f"or {_MAX_BYTES:,} characters"
+                )
         return super().construct_document(node)
 
 

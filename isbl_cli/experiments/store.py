@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock, Timeout
 
 from isbl_cli.errors import UserError
-from isbl_cli.files import atomic_write, write_csv, write_text
+from isbl_cli.files import atomic_write, locked, write_csv, write_text
 from isbl_cli.results import MANIFEST, REFERENCE, RUNS, read_manifest, read_runs
 
 SUPERSEDED = "superseded"
@@ -81,10 +80,5 @@ def exclusive(folder: Path) -> Iterator[None]:
     if folder.name == REFERENCE:
         raise UserError(f"The name {REFERENCE!r} is kept for the project's own results. Rename the config.")
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            yield
-    except Timeout as error:
-        raise UserError(
-            f"Another run is writing to {folder}. Wait for it, or choose another --out."
-        ) from error
+    with locked(folder, wait=False):
+        yield

@@ -13,6 +13,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 from isbl_cli import load_model
+from isbl_cli.errors import UserError
+from isbl_cli.workers import Workers
 
 
 @pytest.fixture(scope="module")
@@ -95,3 +97,18 @@ def test_no_scheduler(fit, few, monkeypatch):
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         assert "No Dask scheduler" in fit("few.csv", "--scheduler", address, fails=True).err
+
+
+def test_killed_process_is_explained():
+    with pytest.raises(UserError, match="fewer --jobs"):
+        list(Workers(jobs=2).map(lambda _, status: os._exit(status), None, [1, 1]))
+
+
+def test_lost_scheduler_is_explained(monkeypatch):
+    monkeypatch.setattr("isbl_cli.workers._CONNECT_SECONDS", 0.5)
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with LocalCluster(n_workers=1, processes=False, **options) as doomed:
+        results = Workers(scheduler=doomed.scheduler_address).map(max, 0, range(50))
+        assert next(results) == 0
+    with pytest.raises(UserError, match="was lost"):
+        list(results)
