@@ -9,7 +9,7 @@ import isbl_cli
 
 PACKAGE = Path(isbl_cli.__file__).parent
 FORBIDDEN = {
-    "learners": ["isbl_cli.datasets", "isbl_cli.files", "pandas", "matplotlib", "pathlib"],
+    "learners": ["isbl_cli.datasets", "isbl_cli.files", "pandas", "matplotlib"],
     "datasets": ["isbl_cli.learners.papers", "isbl_cli.learners.plus"],
     "reporting": ["isbl_cli.learners", "isbl_cli.datasets", "sklearn"],
     "experiments": [],

@@ -18,7 +18,7 @@ from isbl_cli.experiments.config import Config, Method
 from isbl_cli.results import FORMAT_VERSION
 from isbl_cli.workers import Workers
 
-_LIBRARIES = ("isbl", "numpy", "scipy", "scikit-learn", "faiss-cpu")
+_LIBRARIES = ("isbl", "numpy", "scipy", "scikit-learn")
 
 
 def _digest(content: object) -> str:

@@ -39,3 +39,15 @@ def test_approximate_search_finds_nearly_all_neighbours(width):
     exact, found = exact_neighbors(X, 5)[0], approximate_neighbors(X, 5)[0]
     assert (exact[:, :, None] == found[:, None, :]).any(axis=2).mean() > 0.97
     assert (found != np.arange(5000)[:, None]).all()
+
+
+@given(n=st.integers(2, 300), distinct=st.integers(1, 300), k=st.integers(1, 30))
+def test_approximate_search_gives_true_distances_to_distinct_other_rows(n, distinct, k):
+    rng = np.random.default_rng(n)
+    X = rng.standard_normal((distinct, 4)).astype(np.float32)[rng.integers(distinct, size=n)]
+    neighbors, found = approximate_neighbors(X, k)
+    true = np.take_along_axis(cdist(X, X, "sqeuclidean"), neighbors, axis=1)
+    made_up = neighbors == np.arange(n)[:, None]
+    np.testing.assert_allclose(found, np.where(made_up, np.inf, true), atol=1e-4)
+    assert not found[(true == 0) & ~made_up].any()
+    assert all(len(set(row[~own])) == (~own).sum() for row, own in zip(neighbors, made_up, strict=True))

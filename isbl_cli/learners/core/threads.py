@@ -1,5 +1,6 @@
 """Use every core for work that BLAS alone would leave on one."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from functools import cache
 from threading import Lock
 from typing import TypeVar
 
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -21,6 +23,12 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _unseen_blas_threads() -> int:
+    """threadpoolctl cannot see Apple's Accelerate. joblib and Dask limit their workers by these variables."""
+    asked = (os.environ.get(name, "") for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"))
+    return min([cpu_count(), *(max(1, int(count)) for count in asked if count.isdecimal())])
+
+
 @contextmanager
 def one_thread() -> Iterator[int]:
     """Hold BLAS to one thread, and say how many it had.
@@ -31,9 +39,9 @@ def one_thread() -> Iterator[int]:
         yield 1
         return
     try:
-        allowed = min((library["num_threads"] for library in _blas().info()), default=1)
+        allowed = min((library["num_threads"] for library in _blas().info()), default=0)
         with _blas().limit(limits=1):
-            yield allowed
+            yield allowed or _unseen_blas_threads()
     finally:
         _LENDING.release()
 
