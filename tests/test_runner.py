@@ -106,8 +106,7 @@ def test_killed_run_resumes(run, config, scored, changes, total):
 def test_changes_neither_reuse_nor_destroy_rows(run, config, digits, monkeypatch, tmp_path, change):
     old = run(config())
     if change == "code":
-        versions = provenance.code_versions() | {"code": "other"}
-        monkeypatch.setattr(provenance, "code_versions", lambda: versions)
+        monkeypatch.setattr(provenance, "fit_code", lambda *_: "other")
     settings = {"setting": ["methods.isbl.params.C=3", "methods.bls.params.C=3"], "split": ["n_rows=301"]}
     dataset = replace(digits, hashes={"file": "other"}) if change == "data" else digits
     new = run(config(), *settings.get(change, []), dataset=dataset)

@@ -13,12 +13,25 @@ from typing import Any
 import psutil
 from threadpoolctl import threadpool_info
 
-from isbl_cli.datasets import Dataset
+from isbl_cli.datasets import DATASETS, Dataset, user_table
+from isbl_cli.encoders.patches import PatchEncoder
 from isbl_cli.experiments.config import Config, Method
+from isbl_cli.experiments.fitting import Trial
+from isbl_cli.experiments.measures import explanations
+from isbl_cli.experiments.source import PACKAGE, name_of, reachable_code
+from isbl_cli.experiments.splits import make_split
+from isbl_cli.learners import registry, suggest_rows
 from isbl_cli.results import FORMAT_VERSION
 from isbl_cli.workers import Workers
 
-_LIBRARIES = ("isbl", "numpy", "scipy", "scikit-learn")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn")
+
+# Steps that run only for a method that sets the key.
+_STEPS = {"patches": PatchEncoder, "pick": suggest_rows, "explain": explanations}
+# Every fit's code mentions these, but runs only the entries and steps that its config chooses.
+_CHOICES = frozenset(
+    [(registry.__name__, "LEARNERS"), ("isbl_cli.datasets", "DATASETS"), *map(name_of, _STEPS.values())]
+)
 
 
 def _digest(content: object) -> str:
@@ -26,16 +39,25 @@ def _digest(content: object) -> str:
 
 
 @cache
+def _library_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+
+
+@cache
 def code_versions() -> dict[str, str]:
-    """The numeric libraries' versions, and a hash of all of our code that can move a result."""
-    package = Path(__file__).parents[1]
-    files = [f for part in ("datasets", "experiments", "learners") for f in (package / part).rglob("*.py")]
-    source = _digest([file.read_text(encoding="utf-8") for file in sorted(files)])
-    return {
-        "python": platform.python_version(),
-        **{name: version(name) for name in _LIBRARIES},
-        "code": source,
-    }
+    """The versions in use, and a hash of all our source."""
+    source = _digest([file.read_text(encoding="utf-8") for file in sorted(PACKAGE.rglob("*.py"))])
+    return _library_versions() | {"isbl": version("isbl"), "code": source}
+
+
+def fit_code(config: Config, method: Method) -> str:
+    """A hash of the code that this method's fits run, from reading the data to scoring."""
+    reader = DATASETS[config.dataset][1] if config.dataset in DATASETS else user_table.read
+    learner = type(registry.make_learner(method.learner, method.params, seed=0))
+    steps = [step for key, step in _STEPS.items() if getattr(method, key) not in (None, False)]
+    roots = tuple(map(name_of, [reader, make_split, Trial, learner, *steps]))
+    presets = getattr(registry.LEARNERS.get(method.learner), "keywords", {})
+    return _digest([reachable_code(roots, _CHOICES), learner.__name__, presets, _library_versions()])
 
 
 def fit_id(config: Config, dataset: Dataset, name: str, method: Method, seed: int, n_labeled: int) -> str:
@@ -50,7 +72,7 @@ def fit_id(config: Config, dataset: Dataset, name: str, method: Method, seed: in
     learner = method.model_dump(exclude={"grid", "n_labeled", "optional"})
     if method.pick == "active":  # each round builds on those before it
         learner["rounds"] = [count for count in config.label_counts(method) if count < n_labeled]
-    return "f" + _digest([split, dataset.hashes, name, learner, seed, n_labeled, code_versions()])
+    return "f" + _digest([split, dataset.hashes, name, learner, seed, n_labeled, fit_code(config, method)])
 
 
 def _processor() -> str:
