@@ -1,10 +1,14 @@
 """Read cells as words, numbers or dates, however they are spelt."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -15,16 +19,44 @@ from isbl_cli.errors import UserError
 
 MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "<na>", r"\n"})
 
-_NUMBER = {
-    mark: rf"[+-]?(\d+|[1-9]\d{{0,2}}(\{group}\d{{3}})+|\d*\{mark}\d+|\d+\{mark}|"
-    rf"[1-9]\d{{0,2}}(\{group}\d{{3}})+\{mark}\d+)(e[+-]?\d+)?%?|[+-]?inf(inity)?"
-    for mark, group in (".,", ",.")
+_WHOLE = {  # by the decimal mark. India groups by twos above the thousands
+    ".": r"(?:\d+|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d{2})+,\d{3})",
+    ",": r"(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)",
 }
+_NUMBER = {
+    mark: rf"^[+-]?(?:(?:{whole}(?:\{mark}\d*)?|\{mark}\d+)(?:e[+-]?\d+)?%?|inf(?:inity)?)$"
+    for mark, whole in _WHOLE.items()
+}
+_CURRENCY = (
+    r"(?:(?:us|[acrs]|au|ca|hk|nz|mx|nt)?\p{Sc}|usd|eur|gbp|jpy|cny|rmb|chf|cad|aud|nzd|inr|brl|mxn|sek|nok|dkk|"
+    r"pln|czk|huf|ron|rub|uah|zar|krw|sgd|hkd|idr|myr|thb|php|aed|sar|ils|ngn|kes|pkr|kr\.?|rs\.?|zł|kč|円|元)"
+)
+_TO_BARE = [  # RE2's patterns, in order
+    (r"[\s\p{Zs}]+", " "),
+    (r"""^[ "']+|[ "]+$""", ""),
+    ("[−–]", "-"),
+    (r"^\p{Sc} ?-$", "0"),  # an accountant's zero
+    (rf"^([(+-]?) ?{_CURRENCY} ?([\d.,(+-])", r"\1\2"),
+    (rf"([\d.,)]) ?{_CURRENCY}(\)?)$", r"\1\2"),
+    (r"^\( ?(.*\d%?) ?\)$|^(.*[.,]\d+)-$", r"-\1\2"),
+    (r"[ '’](\d{3})", r"\1"),
+    (" %$", "%"),
+]
+_ADDRESS = r"^\s*(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|1?\d?\d)\s*$"
+_DEFUSED = re.compile(r"^'(?=\s*[=+@-])")
 _DAY_AND_MONTH = r"^(\d{1,2})([-/.])(\d{1,2})[-/.](?:\d{4}|\d{2})(?:$|[ T,])"
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _TIME = r"\d{1,2}:\d{2}(?::[\d.]+)?(?: ?[ap]m)?$"
+_DURATION = r"(?:\d+ days?,? )?\d{1,6}:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?$"
+_YEAR = r"(?:19|20)\d\d"
+_MONTHS = {  # with no day, and how each is spelt in full
+    rf"^({_MONTH})\.?[- /]({_YEAR}|\d\d)$": r"1 \1 \2",
+    rf"^({_YEAR})[- /]({_MONTH})$": r"1 \2 \1",
+    rf"^({_YEAR})[-/m](\d\d)$": r"\1-\2-01",
+    rf"^(\d\d?)[-/]({_YEAR})$": r"\2-\1-01",
+}
 _DATE = (
-    rf"(?i)\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|{_TIME}|"
+    rf"(?i)\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|{_TIME}|{_DURATION}|{'|'.join(_MONTHS)}|"
     r"\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d{2})(?:$|[ T,])|"
     rf"(?:[a-z]+,? )?(?:\d{{1,2}}[a-z.]*[- ]{_MONTH}[.,]?[- ]\d{{2}}|{_MONTH}\.? \d{{1,2}}[a-z]*,? \d{{4}})"
 )
@@ -34,13 +66,18 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
+def as_typed(text: str) -> str:
+    """Without the apostrophe that isbl writes before what a spreadsheet would run."""
+    return _DEFUSED.sub("", text.strip())
+
+
 def name_key(name: str) -> str:
     """What two spellings of one column's name share.
 
     >>> name_key(" Bill Length") == name_key("bill_length")
     True
     """
-    return re.sub(r"[\s_]+", " ", tidy(name).casefold().strip('"')).strip()
+    return re.sub(r"[\s_]+", " ", as_typed(tidy(name)).casefold().strip('"')).strip()
 
 
 def word_key(text: str, keep_case: bool = False) -> str:
@@ -49,16 +86,54 @@ def word_key(text: str, keep_case: bool = False) -> str:
     >>> word_key(" Normal. "), word_key("1.0"), word_key("+1"), word_key("1.50")
     ('normal', '1', '1', '1.50')
     """
-    text = tidy(text).strip('"')
-    text = re.sub(r"^\+?(-?\d+)(?:[.,]0{1,2})?$", r"\1", re.sub(r"(?<=\w)\.$", "", text))
+    text = as_typed(tidy(text).strip('"'))
+    text = re.sub(r"^\+?(-?\d+)(?:[.,](?:0{1,2}|0{4,}))?$", r"\1", re.sub(r"(?<=\w)\.$", "", text))
     return text if keep_case else text.casefold()
+
+
+def value_key(key: str) -> str:
+    """What is left of a word's key once a spreadsheet or a program has taken it for a number.
+
+    >>> value_key("01") == value_key("1.000") == value_key("1.0e+00") == value_key("1")
+    True
+    """
+    key = as_typed(key)
+    if re.fullmatch(r"[+-]?(\d{1,25}([.,]\d{0,25})?|[.,]\d{1,25})([eE][+-]?\d{1,3})?", key):
+        return str(Decimal(key.replace(",", ".")).normalize() + 0)
+    return key
+
+
+def matcher(known: Iterable[str]) -> Callable[[str], str]:
+    """Gives the known key that a key stands for: itself, or else the only one of the same value.
+
+    >>> match = matcher(["01", "02", "2"])
+    >>> match("1"), match("2"), match("002"), match("3")
+    ('01', '2', '002', '3')
+    """
+    alike: dict[str, list[str]] = {}
+    for key in known:
+        alike.setdefault(value_key(key), []).append(key)
+    return lambda key: same[0] if len(same := alike.get(value_key(key), [])) == 1 else key
 
 
 def as_text(column: pa.Array) -> pa.Array:
     """Cells as strings. Parquet and NumPy columns may hold other types."""
+    if pa.types.is_dictionary(column.type):
+        return pc.fill_null(as_text(column.dictionary).take(column.indices), "")
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
-    return pc.fill_null(column.cast(pa.string()), "")
+    if not isinstance(column.type, pa.BaseExtensionType):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return pc.fill_null(column.cast(pa.string()), "")
+    return pa.array(map(_spelt, column.to_pylist()), pa.string())
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if value is None or isinstance(value, str | UUID):
+        return str(value or "")
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=str)
 
 
 def by_value(column: pa.Array, read: Callable[[pd.Series], Iterable[Any]]) -> np.ndarray:
@@ -67,11 +142,18 @@ def by_value(column: pa.Array, read: Callable[[pd.Series], Iterable[Any]]) -> np
     return np.asarray(read(encoded.dictionary.to_pandas()))[encoded.indices.to_numpy()]
 
 
-def _bare(texts: pd.Series) -> pd.Series:
-    """Without currency signs, and without spaces or apostrophes between thousands."""
-    texts = texts.str.replace('[$€£¥"]|^[\\s\u00a0]+|[\\s\u00a0]+$', "", regex=True).str.strip().str.lower()
-    texts = texts.str.replace("[ '\u00a0\u202f](\\d{3})", r"\1", regex=True)
-    return texts.str.replace("−", "-").str.replace(" %", "%")
+def _matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
+
+
+def _bare(texts: pd.Series) -> pa.Array:
+    """Without currencies and the spaces or apostrophes between thousands, and with a sign for brackets."""
+    bare = pc.utf8_lower(pa.array(texts.to_numpy(object), pa.string()))
+    dressed = pc.match_substring_regex(bare, r"[^\d.,+%-]|-$")
+    some = bare.filter(dressed)
+    for pattern, replacement in _TO_BARE if len(some) else ():
+        some = pc.replace_substring_regex(some, pattern, replacement)
+    return pc.replace_with_mask(bare, dressed, some)
 
 
 def is_missing(texts: pd.Series) -> pd.Series:
@@ -80,7 +162,21 @@ def is_missing(texts: pd.Series) -> pd.Series:
 
 def is_number(texts: pd.Series) -> pd.Series:
     """With either decimal mark."""
-    return _bare(texts).str.fullmatch(f"(?:{_NUMBER['.']}|{_NUMBER[',']})")
+    return pd.Series(_matches(_bare(texts), "|".join(_NUMBER.values())), texts.index)
+
+
+def is_address(texts: pd.Series) -> pd.Series:
+    """192.168.100.140 would pass for billions."""
+    return texts.str.match(_ADDRESS).astype(bool)
+
+
+def _leaning(bare: pa.Array) -> np.ndarray:
+    """1 for a number that only a decimal point explains, -1 for a comma, and 0 for all else."""
+    return _matches(bare, _NUMBER["."]).astype(int) - _matches(bare, _NUMBER[","])
+
+
+def _mark(leaning: float) -> str | None:
+    return "." if leaning > 0 else "," if leaning < 0 else None
 
 
 def is_date(texts: pd.Series) -> pd.Series:
@@ -91,50 +187,87 @@ def is_date(texts: pd.Series) -> pd.Series:
 class Notation:
     """How one file writes numbers and dates.
 
-    A convention that the user has not given is settled by the first cells that show it.
-    If cells need it before then, `usual` decides; failing that, it is an error.
+    Unless the user has named the decimal mark, a column's own cells settle it. Where they leave it open, as
+    1.125 does, it is the one `remembered` for the column, or that of the file's other columns of numbers,
+    or the `usual` one. Failing those, it is an error. The order of day and month is settled likewise.
     """
 
     decimal: str | None = None
     day_first: bool | None = None
     usual_decimal: str | None = None
     usual_day_first: bool | None = None
+    remembered: dict[str, str] = field(default_factory=dict)  # by `name_key`, as are the next two
+    units: dict[str, str] = field(default_factory=dict)  # what stands after each number of a column
+    _marks: dict[str, str] = field(default_factory=dict)
 
-    def observe(self, texts: pd.Series) -> None:
-        """Look for numbers that only one decimal mark can explain."""
-        if self.decimal is None:
-            marked = _bare(texts[texts.str.contains("[.,]")])
-            point, comma = (marked.str.fullmatch(f"(?:{_NUMBER[mark]})") for mark in ".,")
-            votes = {".": (point & ~comma).sum(), ",": (comma & ~point).sum()}
-            if votes["."] != votes[","]:
-                self.decimal = max(votes, key=votes.__getitem__)
+    def __post_init__(self) -> None:
+        self._given = self.decimal
 
-    def numbers(self, column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    def observe(self, names: list[str], batch: pa.RecordBatch) -> None:
+        """Take the file's mark from the columns whose first cells are all numbers."""
+        if self.decimal:
+            return
+        head = batch.slice(0, 1 + 20_000 // len(names))
+        texts = pa.concat_arrays(head.columns).to_pandas()
+        numbers, known = is_number(texts) & ~is_address(texts), ~is_missing(texts)
+        n_numbers, n_known, leanings = (
+            np.reshape(np.asarray(each), (len(names), -1)).sum(axis=1)
+            for each in (numbers, known, _leaning(_bare(texts)))
+        )
+        shown = {
+            key: mark
+            for key, leaning, clear in zip(
+                map(name_key, names), leanings, n_numbers >= 0.9 * n_known, strict=True
+            )
+            if clear and (mark := _mark(leaning)) and (key in self.remembered or not self.remembered)
+        }
+        if any(self.remembered.get(key, mark) != mark for key, mark in shown.items()):
+            self.remembered = {}  # the file was saved in another way
+        if len(marks := set(shown.values())) == 1:
+            self.decimal = marks.pop()
+
+    def mark_of(self, name: str) -> str | None:
+        key = name_key(name)
+        return (
+            self._given
+            or self._marks.get(key)
+            or self.remembered.get(key)
+            or self.decimal
+            or self.usual_decimal
+        )
+
+    def numbers(self, column: pa.Array, name: str = "") -> tuple[np.ndarray, np.ndarray]:
         """The values, NaN where missing or unreadable, and a mask of the unreadable cells."""
-        plain = (self.decimal or self.usual_decimal) == "."
-        if pa.types.is_floating(column.type) or pa.types.is_integer(column.type) or plain:
-            try:
-                values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        typed = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+        if typed or self.mark_of(name) == ".":
+            with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                plain = column
+                if pa.types.is_string(column.type) and pc.any(empty := pc.equal(column, "")).as_py():
+                    plain = pc.if_else(empty, None, column)
+                values = plain.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
                 return values, np.zeros(len(values), bool)
-            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-                pass
-        read = by_value(column, self._numbers)
+        read = by_value(column, lambda texts: self._numbers(texts, name))
         return read[:, 0], read[:, 1].astype(bool)
 
-    def _numbers(self, texts: pd.Series) -> np.ndarray:
-        self.observe(texts)
-        bare, mark = _bare(texts), self.decimal or self.usual_decimal
-        readable = bare.str.fullmatch(f"(?:{_NUMBER[mark or '.']})")
-        if mark is None and len(unclear := texts[readable & bare.str.contains("[.,]")]):
-            raise UserError(
-                f"{unclear.iloc[0]!r} may be a fraction or thousands. "
-                "Give the decimal mark: --decimal . or --decimal ,"
-            )
-        digits = bare.str.replace("." if mark == "," else ",", "").str.replace(",", ".").str.rstrip("%")
-        values = pa.array(digits.where(readable, "nan")).cast(pa.float64()).to_numpy(zero_copy_only=False)
-        return np.column_stack(
-            [values / np.where(bare.str.endswith("%"), 100, 1), ~readable & ~is_missing(texts)]
-        )
+    def _numbers(self, texts: pd.Series, name: str) -> np.ndarray:
+        key = name_key(name)
+        bare = _bare(texts.str.strip().str.removesuffix(self.units[key]) if key in self.units else texts)
+        if shown := _mark(_leaning(bare).sum()):
+            self._marks.setdefault(key, shown)
+        mark = self.mark_of(name)
+        readable = _matches(bare, _NUMBER[mark or "."])
+        if len(marked := texts[readable & _matches(bare, "[.,]")]):
+            if mark is None:
+                raise UserError(
+                    f"{marked.iloc[0]!r} may be a fraction or thousands. "
+                    "Give the decimal mark: --decimal . or --decimal ,"
+                )
+            self._marks.setdefault(key, mark)  # so that rows further down cannot be read in another way
+        digits = pc.replace_substring(pc.replace_substring(bare, "." if mark == "," else ",", ""), ",", ".")
+        values = pc.if_else(readable, pc.utf8_rtrim(digits, "%"), "nan").cast(pa.float64()).to_numpy()
+        unreadable = ~readable
+        unreadable[unreadable] = ~is_missing(texts[unreadable])
+        return np.column_stack([values / np.where(_matches(bare, "%$"), 100, 1), unreadable])
 
     def dates(self, column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """Like `numbers`, in days since 1970 (UTC)."""
@@ -146,8 +279,15 @@ class Notation:
             moments = pd.to_datetime(spelt, utc=True, errors="coerce", **how)
             return (moments - pd.Timestamp(0, tz="UTC").as_unit("s")) / pd.Timedelta(days=1)
 
-        dated = texts[is_date(texts)].str.strip().str.replace(f"(?i)^({_TIME})", r"1970-01-01 \1", regex=True)
+        dated = texts[is_date(texts)].str.strip().astype(object)
+        for pattern, in_full in _MONTHS.items():
+            dated = dated.str.replace(f"(?i){pattern}", in_full, regex=True)
+        spans = dated[dated.str.match(_DURATION).astype(bool)].str.replace(
+            r"^(\d+:\d+)$", r"\1:00", regex=True
+        )
+        dated = dated.drop(spans.index).str.replace(f"(?i)^({_TIME})", r"1970-01-01 \1", regex=True)
         values = days(dated, format="ISO8601").reindex(texts.index)
+        values[spans.index] = pd.to_timedelta(spans, errors="coerce") / pd.Timedelta(days=1)
         if len(others := dated[values[dated.index].isna()]):
             ordered = others.str.match(_DAY_AND_MONTH)
             values[others.index[~ordered]] = days(others[~ordered], format="mixed")

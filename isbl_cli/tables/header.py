@@ -1,16 +1,26 @@
-"""Find where a table starts among a file's first rows, and whether that row names the columns."""
+"""Tell the rows of a text file or sheet from its title, header, notes and blank lines."""
 
+import logging
+import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from isbl_cli.errors import UserError
-from isbl_cli.tables.cells import is_missing, is_number, name_key, tidy
+from isbl_cli.tables.cells import as_text, is_missing, is_number, name_key, tidy
+
+HEAD_ROWS = 200
 
 _MOST_TITLE_ROWS = 30
+_PADDING = ' \t\r\n\xa0\ufeff"'
+_SENTENCE = re.compile(r"#|(\W*+[^\W\d]{2,}+){4}")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -18,6 +28,41 @@ class Layout:
     names: list[str]
     has_header: bool
     first_row: int  # of data, counted from 0 among the rows given
+    header: list[str]  # as it is written
+    opens_with_words: bool  # then a sentence in the first column may be data
+    _noted: set[str] = field(default_factory=set)
+
+    def skips(self, line: str) -> bool:
+        """Whether a line of one cell is a note, such as a section's title or a source at the foot."""
+        line = line.strip()
+        if self.opens_with_words or "\n" in line or not _SENTENCE.match(line):
+            return False
+        if len(self.names) in {len(line.split(mark)) for mark in (None, *",;\t|")} and line[0] != "#":
+            return False  # a row with the wrong separator
+        if line not in self._noted and len(self._noted) < 3:
+            self._noted.add(line)
+            log.info(f"Skipped as a note, and not a row: {line[:80]!r}")
+        return True
+
+    def rows_of(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """Without blank rows, notes, and the header where it comes again."""
+        bare = _rows_like(batch.columns[1:], [""] * batch.num_columns, len(batch))
+        firsts = as_text(batch.column(0).take(bare)).to_pylist()
+        others = [row for row, cell in zip(bare, firsts, strict=True) if not cell.strip() or self.skips(cell)]
+        if self.has_header:
+            others += _rows_like(batch.columns, self.header, len(batch)).tolist()
+        return batch.take(np.delete(np.arange(len(batch)), others)) if others else batch
+
+
+def _rows_like(columns: list[pa.Array], cells: list[str], n_rows: int) -> np.ndarray:
+    rows = np.arange(n_rows)
+    for column, cell in zip(columns, cells, strict=False):
+        if not len(rows):
+            break
+        # Files that were joined end to end may each bring a byte-order mark, which hides a quote.
+        texts = pc.utf8_trim(as_text(column if len(rows) == n_rows else column.take(rows)), _PADDING)
+        rows = rows[pc.equal(texts, cell.strip(_PADDING)).to_numpy(zero_copy_only=False)]
+    return rows
 
 
 def numbered_names(width: int) -> list[str]:
@@ -37,15 +82,17 @@ def find_layout(rows: list[list[str]], header: bool | None, expected: Collection
     early = [i for i in filled if first <= i <= first + _MOST_TITLE_ROWS]
     candidate = next((i for i in early if len(filled[i] & used) >= 0.8 * len(used)), first)
     names = [*rows[candidate], *[""] * width][:width]
+    body = [rows[i] for i in filled if i > candidate and len(rows[i]) == width and rows[i] != names]
+    firsts = [row[0].strip() for row in body if any(cell.strip() for cell in row[1:])]
+    words = not firsts or any(_SENTENCE.match(cell) for cell in firsts) or width < 3
     if header is None:
-        body = [rows[i] for i in filled if i > candidate and len(rows[i]) == width]
         header = _is_header(names, np.array(body, dtype=object).reshape(-1, width), expected)
     if not header:
-        return Layout(numbered_names(width), False, first)
+        return Layout(numbered_names(width), False, first, [], words)
     if max(used | {0}) >= len(rows[candidate]) or max(filled[candidate]) >= width:
         raise UserError(f"its header has {len(rows[candidate])} names, but its rows have {width} cells.")
     named = [tidy(name) or number for name, number in zip(names, numbered_names(width), strict=True)]
-    return Layout(named, True, candidate + 1)
+    return Layout(named, True, candidate + 1, names, words)
 
 
 def _is_header(row: list[str], body: np.ndarray, expected: Collection[str]) -> bool:

@@ -6,6 +6,7 @@ import shutil
 import sys
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,14 +16,14 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from python_calamine import CalamineError
 
 from isbl_cli.errors import UserError, nearest
 from isbl_cli.tables.cells import Notation, as_text, name_key, word_key
-from isbl_cli.tables.formats import OPENERS, Contents, ReadOptions, open_frame, open_text
+from isbl_cli.tables.formats import Contents, ReadOptions, format_named, open_frame, opener_of
 from isbl_cli.tables.header import numbered_names
 
+_PLAINER = {pa.string_view().id: pa.string(), pa.binary_view().id: pa.binary(), pa.float16().id: pa.float32()}
 _TOTALS = {"total", "totals", "grand total", "sum"}
 _UNREADABLE = (ValueError, LookupError, EOFError, csv.Error, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error)
 
@@ -47,20 +48,26 @@ class Table:
     def __init__(self, name: str, contents: Contents, options: ReadOptions) -> None:
         self.name, self.names, self._batches = name, list(contents.names), contents.batches
         self.has_header, self.delimiter = contents.has_header, contents.delimiter
-        self._typed_by_hand = contents.typed_by_hand
+        self._layout = contents.layout
         # Where commas part the cells, they are hardly ever the decimal mark too.
-        usual = "." if contents.delimiter in (",", None) else None
+        usual = "." if contents.delimiter in (",", " ", None) else None
         self.notation = Notation(options.decimal, options.day_first, usual)
         self.rename(self.names)
 
     def rename(self, names: list[str]) -> None:
-        self.names, self._positions = names, dict[str, int]()
-        for position, name in enumerate(names):
-            if (earlier := self._positions.setdefault(name_key(name), position)) != position:
-                raise UserError(
-                    f"{self.name}: columns {earlier + 1} and {position + 1} are both named {name!r}. "
-                    "Rename one or, if the first row is data, give --no-header."
-                )
+        """A name that comes twice is numbered as pandas does it: `len`, `len.1`."""
+        self.names, self._positions, self.twins = list(names), dict[str, int](), set[str]()
+        taken, copies = set(map(name_key, names)), Counter[str]()
+        # In the order of their spelling, so that `x` and `X` keep their numbers when columns are moved.
+        for position, name in sorted(enumerate(names), key=lambda pair: pair[1]):
+            key = name_key(name)
+            if key in self._positions:
+                self.twins.add(key)
+                while name_key(self.names[position]) in taken:
+                    copies[key] += 1
+                    self.names[position] = f"{name}.{copies[key]}"
+            taken.add(name_key(self.names[position]))
+            self._positions[name_key(self.names[position])] = position
 
     def find(self, name: str) -> int | None:
         return self._positions.get(name_key(name))
@@ -70,7 +77,7 @@ class Table:
         position, width = self.find(column), len(self.names)
         numbers = {str(n + 1): n for n in range(width)} | {"first": 0, "last": width - 1, "-1": width - 1}
         if (position := numbers.get(column.lower()) if position is None else position) is None:
-            hint = nearest(column, self.names[:200])
+            hint = nearest(column, [name[:80] for name in self.names[:200]])
             if not self.has_header:
                 hint = f"It has no header, so give a number from 1 to {width}, or `last`."
             raise UserError(f"{self.name} has no column {column!r}. {hint}")
@@ -83,31 +90,24 @@ class Table:
         count, last = 0, None
         with _explained(self.name):
             for batch in self._batches():
-                batch = batch.rename_columns(numbered_names(batch.num_columns))
-                batch = _without_blank_rows(batch) if self._typed_by_hand else batch
+                batch = pa.record_batch(list(map(_plain, batch.columns)), numbered_names(batch.num_columns))
+                batch = self._layout.rows_of(batch) if self._layout else batch
                 if len(batch):
-                    if not count:
-                        self._observe_notation(batch)
+                    if not count and self.delimiter:
+                        self.notation.observe(self.names, batch)
                     yield Chunk(np.arange(count + 1, count + len(batch) + 1), batch)
                     count, last = count + len(batch), batch
             if last is None:
                 raise UserError("it has no rows of data.")
-            if self._typed_by_hand:
+            if self._layout:
                 _check_ending(last, count)
 
-    def _observe_notation(self, batch: pa.RecordBatch) -> None:
-        if self.delimiter and self.notation.decimal is None:
-            head = batch.slice(0, 1 + 20_000 // batch.num_columns)
-            self.notation.observe(pa.concat_arrays(head.columns).to_pandas())
 
-
-def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
-    blank = np.arange(len(batch))
-    for column in batch.columns:
-        cells = pc.utf8_trim_whitespace(as_text(column.take(blank)))
-        if not len(blank := blank[pc.equal(cells, "").to_numpy(zero_copy_only=False)]):
-            return batch
-    return batch.take(np.delete(np.arange(len(batch)), blank))
+def _plain(column: pa.Array) -> pa.Array:
+    """Arrow has few functions for some of its types."""
+    if pa.types.is_dictionary(column.type) and column.type.index_type != pa.int32():
+        return column.cast(pa.dictionary(pa.int32(), column.type.value_type))  # so that chunks can be joined
+    return column.cast(_PLAINER[column.type.id]) if column.type.id in _PLAINER else column
 
 
 def _check_ending(batch: pa.RecordBatch, n_rows: int) -> None:
@@ -130,8 +130,7 @@ def _explained(name: str) -> Iterator[None]:
         if isinstance(error, UnicodeError) or "UTF8" in str(error):
             raise UserError(
                 f"{name} is not text in the expected encoding. Save it as UTF-8, or give its encoding, "
-                "such as --encoding cp1252 or --encoding utf-16. "
-                "A workbook, Parquet or .npz file needs its usual extension."
+                "such as --encoding cp1252 or --encoding utf-16."
             ) from error
         raise UserError(f"{name} cannot be read as a table: {str(error)[:200]}") from error
 
@@ -144,14 +143,14 @@ def open_table(
     if isinstance(path, pd.DataFrame):
         yield Table("the DataFrame", open_frame(path), options)
         return
-    piped, opener = str(path) == "-", OPENERS.get(path.suffix.lower(), open_text)
+    piped, named = str(path) == "-", format_named(path)
     name = "standard input" if piped else str(path)
     with TemporaryDirectory() as scratch:
-        if piped or not path.is_file():  # a pipe can be read only once
+        if piped or not (path.is_file() or path.is_dir()):  # a pipe can be read only once
             with sys.stdin.buffer if piped else path.open("rb") as pipe:
                 path = Path(scratch) / "table"
                 with path.open("wb") as copy:
                     shutil.copyfileobj(pipe, copy)
         with _explained(name):
-            contents = opener(path, options, expected)
+            contents = opener_of(path, named)(path, options, expected)
         yield Table(name, contents, options)

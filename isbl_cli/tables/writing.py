@@ -17,9 +17,16 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from isbl_cli.errors import UserError
-from isbl_cli.files import FORMULA_START, PLAIN_NUMBER, atomic_write, escape_formula
+from isbl_cli.files import (
+    FORMULA_START,
+    PLAIN_NUMBER,
+    atomic_write,
+    check_writable,
+    escape_formula,
+    is_stream,
+)
 from isbl_cli.tables.cells import as_text, name_key
-from isbl_cli.tables.formats import OPENERS, open_parquet
+from isbl_cli.tables.formats import format_named
 from isbl_cli.tables.reading import Table
 
 
@@ -32,12 +39,15 @@ def free_name(wanted: str, names: Iterable[str]) -> str:
 
 
 def check_output(path: Path | None) -> None:
-    if path and path.suffix.lower() in OPENERS and not _is_parquet(path):
-        raise UserError(f"{path.suffix} files are read but not written. Use .csv, .tsv, .csv.gz or .parquet.")
+    """Before any work is done."""
+    if path and (named := format_named(path)) and not _is_parquet(path):
+        raise UserError(f"{named} files are not written. Use .csv, .tsv, .csv.gz or .parquet.")
+    if path and not is_stream(path):
+        check_writable(path)
 
 
 def _is_parquet(path: Path | None) -> bool:
-    return path is not None and OPENERS.get(path.suffix.lower()) is open_parquet
+    return path is not None and format_named(path) == "Parquet"
 
 
 def shares_as_text(shares: np.ndarray, source: Table, path: Path | None) -> pa.Array:
@@ -59,7 +69,7 @@ def write_table(
             return
         suffixes = [suffix.lower() for suffix in path.suffixes] if path else []
         delimiter = "\t" if ".tsv" in suffixes else source.delimiter or ","
-        if ".csv" in suffixes and delimiter == "\t":
+        if delimiter == " " or (".csv" in suffixes and delimiter == "\t"):
             delimiter = ","
         line = io.StringIO()
         csv.writer(line, delimiter=delimiter, lineterminator="\n").writerow(map(escape_formula, names))

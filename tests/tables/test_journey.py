@@ -123,7 +123,7 @@ def test_forgetting_follows_drift(isbl, fit, readings):
 
 @pytest.mark.parametrize("labeled_share", [0.02, 1])
 def test_small_chunks_of_a_sorted_file(fit, readings, monkeypatch, labeled_share):
-    monkeypatch.setattr(formats, "_BLOCK_BYTES", 4000)
+    monkeypatch.setattr(formats.text, "_BLOCK_BYTES", 4000)
     monkeypatch.setattr(sampling, "SAMPLE_ROWS", 500)
     table = readings(3000).sort_values("state")
     hidden = table.index >= labeled_share * 3000

@@ -42,8 +42,3 @@ def test_wrong_labels_file_names_the_remedy(fit, few):
         few.head().to_excel(book, sheet_name="A")
         few.head().to_excel(book, sheet_name="B")
     assert "one sheet" in fit("few.csv", "--labels", "f.xlsx", fails=True).err
-
-
-def test_misnamed_parquet_names_the_extension(fit, few):
-    few.to_parquet("t.csv")
-    assert "usual extension" in fit("t.csv", fails=True).err

@@ -4,19 +4,18 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from isbl_cli.errors import UserError
 from isbl_cli.tables.formats.contents import (
-    BATCH_CELLS,
     Contents,
     ReadOptions,
+    batched,
+    blocks_of_lines,
     check_width,
     columns_of,
-    unzipped,
 )
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -55,28 +54,29 @@ class _Attribute:
 
 
 def open_arff(path: Path, options: ReadOptions, expected: Collection[str]) -> Contents:
-    with unzipped(path, "rt", encoding=options.encoding) as file:
-        attributes = _read_header(file)
+    header = (line for block in blocks_of_lines(path, options.encoding) for line in block)
+    attributes, n_lines = _read_header(header)
     names, zeros = [each.name for each in attributes], [each.zero for each in attributes]
 
     def batches() -> Iterator[pa.RecordBatch]:
-        with unzipped(path, "rt", encoding=options.encoding) as file:
-            _read_header(file)
-            while block := file.readlines(BATCH_CELLS):
-                lines = [line for line in map(str.strip, block) if line and not line.startswith("%")]
-                rows = pc.split_pattern(pa.array([_parted(line, zeros) for line in lines], "string"), _APART)
-                columns = columns_of(rows, lines, len(names))
+        skip = n_lines
+        for block in blocks_of_lines(path, options.encoding):
+            lines = [line for line in map(str.strip, block[skip:]) if not line.startswith("%")]
+            skip = max(0, skip - len(block))
+            for some in batched(lines, len(names)):
+                rows = pc.split_pattern(pa.array([_parted(line, zeros) for line in some]), _APART)
+                columns = columns_of(rows, some, len(names))
                 yield pa.record_batch(list(map(_Attribute.read, attributes, columns)), names=names)
 
     return Contents(names, batches)
 
 
-def _read_header(file: IO[str]) -> list[_Attribute]:
+def _read_header(lines: Iterator[str]) -> tuple[list[_Attribute], int]:
     attributes: list[_Attribute] = []
-    for line in map(str.strip, file):
+    for count, line in enumerate(map(str.strip, lines), 1):
         if line.lower().startswith("@data") and attributes:
             check_width(len(attributes))
-            return attributes
+            return attributes, count
         if declared := _ATTRIBUTE.match(line):
             if declared[2].lower().startswith("relational"):
                 raise UserError(f"the attribute {declared[1]} is relational, and isbl reads flat tables.")
