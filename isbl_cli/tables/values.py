@@ -40,9 +40,10 @@ def infer_kind(table: Table, sample: Chunk, name: str) -> str:
     named = _CODE_NAME.search(name) or (table.has_header and name == "column_1" and len(known) >= _MANY)
     distinct = np.unique(known)
     if _counts_rows(values, sample.rows) or (named and len(distinct) > _CLEAR * len(known)):
-        return IDENTIFIER
-    coded = _CODE_NAME.search(name) or (_are_codes(distinct, len(known)) and not unreadable.any())
-    return CATEGORY if coded else NUMBER
+        kind = IDENTIFIER
+    elif _CODE_NAME.search(name) or (_are_codes(distinct, len(known)) and not unreadable.any()):
+        kind = CATEGORY
+    return NUMBER if kind == NUMBER or _are_amounts(cells) else kind
 
 
 def read_values(table: Table, chunk: Chunk, name: str, kind: str) -> pa.Array:
@@ -119,6 +120,18 @@ def _are_dates(texts: pd.Series, counts: np.ndarray) -> bool:
     some = pa.array(texts[dated].iloc[:: 1 + dated.sum() // 200].tolist())
     unreadable = [Notation(day_first=order).dates(some)[1] for order in (True, False)]
     return bool(np.logical_and(*unreadable).sum() <= max(len(some) >= 10, (1 - _CLEAR) * len(some)))
+
+
+def _are_amounts(cells: pa.Array) -> bool:
+    """Nobody writes a code with a currency or with marks between its thousands."""
+    texts = as_text(cells[:1000]).to_pandas()
+    return bool(
+        (
+            is_number(texts)
+            & ~texts.str.fullmatch(r'[\s"]*-?[\d ]+([.,]0{1,2}|\.0{4,}|[\d.]*[eE]\+\d+)?[\s"]*')
+        ).mean()
+        > 0.25
+    )
 
 
 def _counts_rows(values: np.ndarray, rows: np.ndarray) -> bool:

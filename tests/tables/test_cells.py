@@ -46,6 +46,7 @@ KINDS = {
     "part numbers": (drawn([f"{n}-{n + 7}-77" for n in range(10, 90)]), "category"),
     "seasons": (drawn([f"20{n}-{n + 1}" for n in range(10, 24)]), "category"),
     "rising": (np.cumsum(RNG.integers(1, 900, N)).astype(str).tolist(), "identifier"),
+    "rising amounts": ([f"{n},20,500" for n in range(1, 90)], "number"),
     "falling": (np.cumsum(RNG.integers(1, 900, N))[::-1].astype(str).tolist(), "identifier"),
     "months": (drawn(["Mar-2011", "Jul-2012"]), "date"),
 }

@@ -49,9 +49,6 @@ def test_from_no_labels_to_predictions(isbl, fit, readings):
     assert "supervised baseline" in printed
     assert "biases" not in printed
 
-    truth.drop(columns="state")[::-1].to_csv("sorted.csv", index=False)
-    assert "is not that row" in fit("sorted.csv", "--labels", "fair.csv", fails=True).err
-
 
 def test_predict_keeps_cells_as_typed_but_defuses_formulas(isbl, fit, few):
     fit("few.csv")

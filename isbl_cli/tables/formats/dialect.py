@@ -79,10 +79,14 @@ def _aligned(lines: list[str]) -> Iterator[Dialect]:
     starts, ends = np.flatnonzero(np.diff(ink.any(axis=0), prepend=False, append=False)).reshape(-1, 2).T
     below = [ink[1:, start:end].any() for start, end in zip(starts, ends, strict=True)]
     # A word with nothing below it, one space from the next, is part of a longer name.
+    # And one that few lines reach is the end of a long cell.
+    own = [
+        ink[0, a:b].any() or ink[:, a:b].any(axis=1).mean() > 0.5 for a, b in zip(starts, ends, strict=True)
+    ]
     cuts = [
         int(starts[n])
         for n in range(1, len(starts))
-        if starts[n] - ends[n - 1] > 1 or all(below[n - 1 : n + 1])
+        if own[n] and (starts[n] - ends[n - 1] > 1 or all(below[n - 1 : n + 1]))
     ]
     if cuts and np.mean(ink[:, cuts[0] :].any(axis=1)) > 0.5:
         yield Dialect(SPACES, cuts=tuple(cuts))
