@@ -14,6 +14,7 @@ _HOMES = {
     "BoostedIntensionalClassifier": "learners",
     "ISBLClassifier": "learners",
     "ISBLPlusClassifier": "learners",
+    "LabeledKFold": "learners",
     "LapRRClassifier": "learners",
     "LapSVMClassifier": "learners",
     "PatchEncoder": "encoders.patches",

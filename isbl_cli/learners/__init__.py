@@ -1,5 +1,6 @@
 """scikit-learn estimators and their mathematics."""
 
+from isbl_cli.learners.core.folds import LabeledKFold
 from isbl_cli.learners.graph.selection import suggest_rows
 from isbl_cli.learners.papers.boosted import BoostedIntensionalClassifier
 from isbl_cli.learners.papers.broad import BLSClassifier, ISBLClassifier
@@ -11,6 +12,7 @@ __all__ = [
     "BoostedIntensionalClassifier",
     "ISBLClassifier",
     "ISBLPlusClassifier",
+    "LabeledKFold",
     "LapRRClassifier",
     "LapSVMClassifier",
     "suggest_rows",

@@ -44,7 +44,7 @@ def make_learner(name: str, params: Mapping[str, Any], seed: int | None, scaled:
     make = LEARNERS.get(name) or _scikit_learn_classifiers().get(name)
     if make is None:
         raise UserError(f"unknown learner {name!r}. {nearest(name, LEARNERS | _scikit_learn_classifiers())}")
-    accepted = signature(make).parameters
+    accepted = [key for key in signature(make).parameters if key != "unlabeled"]  # callers mark with -1
     check_keys(name, params, accepted)
     settings = {"random_state": seed, **params} if "random_state" in accepted else dict(params)
     if isinstance(weights := settings.get("class_weight"), dict):

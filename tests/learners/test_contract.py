@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.exceptions import NotFittedError
@@ -82,7 +83,7 @@ def test_fewer_rows_than_neighbours(learner):
     assert_sound(learner.fit(X, [0, -1, 1]), X)
 
 
-@pytest.mark.parametrize("marker", [-1, None, np.nan])
+@pytest.mark.parametrize("marker", [-1, None, np.nan, ""])
 @pytest.mark.parametrize(
     "container",
     [list, np.array, lambda y: np.array(y, object), pd.Series, lambda y: pd.Series(y, dtype="string")],
@@ -93,6 +94,28 @@ def test_marker_among_strings_is_no_class(learner, blobs, marker, container):
     learner.fit(X, container([marker if c < 0 else str(words[c]) for c in few]))
     assert learner.classes_.tolist() == words.tolist()
     assert learner.score(X, words[y]) > 0.95
+
+
+def test_minus_one_can_be_a_class(learner, blobs):
+    if "unlabeled" not in learner.get_params():
+        pytest.skip("it has no `unlabeled`")
+    X, y, few = blobs
+    learner.set_params(unlabeled=None).fit(X, np.where(few < 0, np.nan, y - 1))
+    assert learner.classes_.tolist() == [-1, 0, 1]
+    assert learner.score(X, np.where(y == 2, -1, y - 1)) == pytest.approx(2 / 3, abs=0.02)
+
+
+def test_sparse_rows_give_the_dense_result(learner, blobs):
+    X, _, few = blobs
+    X = X.clip(0)
+    expected = clone(learner).fit(X, few).predict_proba(X)
+    found = learner.fit(sparse.coo_array(X), few).predict_proba(sparse.csc_matrix(X))
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_sparse_rows_past_memory_are_refused(learner):
+    with pytest.raises(MemoryError, match="TruncatedSVD"):
+        learner.fit(sparse.csr_array((10_000, 10**9)), [0, 1] * 5000)
 
 
 def test_sign_labels_are_refused(learner, blobs):

@@ -10,7 +10,7 @@ OURS = [name for name in LEARNERS if name != "mlp"]
 
 @pytest.mark.parametrize("name", OURS)
 def test_every_parameter_is_checked(name):
-    for parameter in make_learner(name, {}, 0).get_params():
+    for parameter in make_learner(name, {}, 0).get_params().keys() - {"unlabeled"}:
         with pytest.raises(UserError, match=f"'{parameter}' parameter of .* must be"):
             make_learner(name, {parameter: [1]}, 0)
 
@@ -27,6 +27,11 @@ def test_every_parameter_is_checked(name):
 def test_bad_values_are_refused_before_any_fit(name, params):
     with pytest.raises(UserError, match=f"'{next(iter(params))}' parameter"):
         make_learner(name, params, 0)
+
+
+def test_a_config_cannot_make_the_marker_a_class():
+    with pytest.raises(UserError, match="no parameter 'unlabeled'"):
+        make_learner("isbl", {"unlabeled": None}, 0)
 
 
 @pytest.mark.parametrize("name", OURS)

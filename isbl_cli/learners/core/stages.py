@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from isbl_cli.learners.core.base import SemiSupervisedClassifier
-from isbl_cli.learners.core.parameters import check_parameters
 
 
 class TwoStageClassifier(SemiSupervisedClassifier):
@@ -23,14 +22,14 @@ class TwoStageClassifier(SemiSupervisedClassifier):
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from scratch. A row is unlabelled where `y` is -1, None or NaN."""
+        """Learn from scratch. A row is unlabelled where `y` is `unlabeled`, None, NaN or ""."""
         rows, codes = self._validate_fit(X, y)
         self._fit_labels(self._study_rows(rows), codes)
         return self
 
     def prepare(self, X: ArrayLike) -> Callable[[ArrayLike], Self]:
         """The function y ↦ `clone(self).fit(X, y)`, with the work that needs no labels done once."""
-        check_parameters(self, self._rules)
+        self._check_parameters()
         template = clone(self)
         study = template._study_rows(self._as_rows(X))
 

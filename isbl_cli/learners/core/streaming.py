@@ -119,7 +119,7 @@ class StreamingClassifier(SemiSupervisedClassifier):
         check_is_fitted(self, "classes_")
         if not self.class_count_.any():
             raise NotFittedError("No labelled row has been seen yet. Give partial_fit some labels first.")
-        refuse_sign_labels(self.classes_, self.n_unlabeled_)
+        refuse_sign_labels(self.classes_, self.n_unlabeled_, self.unlabeled)
         return super()._validate_query(X)
 
 

@@ -9,7 +9,7 @@ from sklearn.cluster import KMeans
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array, check_scalar
 
-from isbl_cli.learners.core.base import FLOATS, draw_seed
+from isbl_cli.learners.core.base import FLOATS, dense, draw_seed
 from isbl_cli.learners.core.scaling import working_dtype
 from isbl_cli.learners.core.tails import fit_robust_scaler
 from isbl_cli.learners.graph.propagation import Diffusion
@@ -34,7 +34,7 @@ def suggest_rows(X: ArrayLike, n: int, model: Any = None, random_state: Any = No
 
     Parameters
     ----------
-    X : array of shape (rows, columns)
+    X : array or sparse matrix of shape (rows, columns)
         The candidates; leave out rows that already have a label. Encode images with `PatchEncoder`
         first, unless `model` is a pipeline that does.
     n : int
@@ -51,21 +51,22 @@ def suggest_rows(X: ArrayLike, n: int, model: Any = None, random_state: Any = No
     """
     while isinstance(model, Pipeline):
         X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
-    rows = check_array(X, dtype=FLOATS, input_name="X")
+    rows = check_array(X, accept_sparse="csr", dtype=FLOATS, input_name="X")
+    n_rows = rows.shape[0]
     check_scalar(n, "n", Integral, min_val=1)
-    if n > len(rows):
-        raise ValueError(f"Cannot pick {n} of {len(rows)} rows. Ask for at most {len(rows)}.")
+    if n > n_rows:
+        raise ValueError(f"Cannot pick {n} of {n_rows} rows. Ask for at most {n_rows}.")
     rng = np.random.default_rng(draw_seed(random_state))
-    shuffled = rng.permutation(len(rows))
+    shuffled = rng.permutation(n_rows)
     pool = shuffled[: max(_POOL_ROWS, _ROWS_PER_PICK * n)]
-    scaler = fit_robust_scaler(rows[pool], "auto")
-    doubt = np.ones(len(rows))
+    scaler = fit_robust_scaler(dense(rows[pool]), "auto")
+    doubt = np.ones(n_rows)
     if model is not None:
         doubt = margin_doubt(model.predict_proba(X))
         shuffled = shuffled[np.argsort(-doubt[shuffled], kind="stable")]
         pool = shuffled[: max(_POOL_ROWS, _ROWS_PER_PICK * n)]
 
-    points = scaler.transform(rows[pool], working_dtype(len(pool)))
+    points = scaler.transform(dense(rows[pool]), working_dtype(len(pool)))
     # Copies become one row that weighs more, or they would fill each other's neighbour lists.
     firsts, copies = np.unique(points, axis=0, return_index=True, return_counts=True)[1:]
     kept = np.argsort(firsts)

@@ -103,6 +103,8 @@ class BoostedIntensionalClassifier(TwoStageClassifier):
     refit : bool
         Grow the chosen number of stages again on all labelled rows. It doubles the cost of
         boosting, and pays when labels are few.
+    unlabeled : number, str or None
+        What marks an unlabelled row in `y`, besides None, NaN and "". With None, -1 is a class.
     random_state : int, RandomState or None
         Seeds k-means, the validation split and the stages.
 
@@ -159,6 +161,7 @@ class BoostedIntensionalClassifier(TwoStageClassifier):
         validation_fraction: float = 0.1,
         patience: int = 5,
         refit: bool = False,
+        unlabeled: Any = -1,
         random_state: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -172,6 +175,7 @@ class BoostedIntensionalClassifier(TwoStageClassifier):
         self.validation_fraction = validation_fraction
         self.patience = patience
         self.refit = refit
+        self.unlabeled = unlabeled
         self.random_state = random_state
 
     @one_thread()  # its products are small, and the result then does not depend on the cores

@@ -61,6 +61,8 @@ class BLSClassifier(StreamingClassifier):
         or all columns share one unit.
     precision : {"auto", "float32", "float64"}
         Of the matrix products. "auto" takes float32 while its rounding is small beside the ridge.
+    unlabeled : number, str or None
+        What marks an unlabelled row in `y`, besides None, NaN and "". With None, -1 is a class.
     random_state : int, RandomState or None
 
     Attributes
@@ -106,6 +108,7 @@ class BLSClassifier(StreamingClassifier):
         class_weight: dict[Any, float] | str | None = None,
         scaling: str = "columns",
         precision: str = "auto",
+        unlabeled: Any = -1,
         random_state: Any = None,
     ) -> None:
         self.n_feature_nodes = n_feature_nodes
@@ -118,6 +121,7 @@ class BLSClassifier(StreamingClassifier):
         self.class_weight = class_weight
         self.scaling = scaling
         self.precision = precision
+        self.unlabeled = unlabeled
         self.random_state = random_state
 
     def _validate_fit(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -247,6 +251,7 @@ class ISBLClassifier(BLSClassifier):
         class_weight: dict[Any, float] | str | None = None,
         scaling: str = "columns",
         precision: str = "auto",
+        unlabeled: Any = -1,
         random_state: Any = None,
     ) -> None:
         super().__init__(
@@ -260,6 +265,7 @@ class ISBLClassifier(BLSClassifier):
             class_weight=class_weight,
             scaling=scaling,
             precision=precision,
+            unlabeled=unlabeled,
             random_state=random_state,
         )
         self.graph_weight = graph_weight

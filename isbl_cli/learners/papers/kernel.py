@@ -5,7 +5,7 @@ The last two terms are the norm of the kernel K̃ = K(I + λLK)⁻¹. So each me
 counterpart on the labelled block of K̃, and the one large factorisation needs no labels.
 """
 
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,12 +49,14 @@ class _LaplacianKernelClassifier(TwoStageClassifier):
         gamma: float = 1.0,
         n_neighbors: int = 5,
         scaling: str = "columns",
+        unlabeled: Any = -1,
     ) -> None:
         self.C = C
         self.graph_weight = graph_weight
         self.gamma = gamma
         self.n_neighbors = n_neighbors
         self.scaling = scaling
+        self.unlabeled = unlabeled
 
     def _solve(self, kernel: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The supervised method's coefficients and intercepts, for one-hot targets."""
@@ -118,7 +120,7 @@ class LapRRClassifier(_LaplacianKernelClassifier):
         λ / C: how much a graph edge counts beside a labelled row. 0 gives the supervised method.
     gamma : float
         Of exp(−γ‖x − y‖²), on rows scaled to a mean squared length of 1.
-    n_neighbors, scaling
+    n_neighbors, scaling, unlabeled
         As in `ISBLClassifier`.
 
     Attributes
