@@ -1,13 +1,25 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+SCRIPTS = Scripts
+else
 PYTHON ?= python3
-BIN = .venv/bin
+SCRIPTS = bin
+endif
+BIN = .venv/$(SCRIPTS)
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/isbl run digits
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q
+
+# On the oldest release of each dependency that pyproject.toml allows.
+test-lowest: .venv/installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable '.[test]'
+	.venv-lowest/$(SCRIPTS)/pytest -q
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -16,9 +28,9 @@ lint: .venv/installed-dev
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@

@@ -5,12 +5,16 @@ import logging
 import signal
 import sys
 import threading
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from isbl_cli.cli import experiments, tables
 from isbl_cli.errors import UserError, printable
+from isbl_cli.progress import showing
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(experiments.app)
@@ -34,9 +38,21 @@ def _root(
     """Classify data when labels are scarce. Start with: isbl run digits"""
 
 
-class _Printable(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return "\n".join(map(printable, super().format(record).split("\n")))
+class _Messages(logging.Handler):
+    """Writes to whatever standard error is now, since a display of progress takes it over."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print("\n".join(map(printable, record.getMessage().split("\n"))), file=sys.stderr, flush=True)
+
+
+def _progress_display() -> "Progress | None":
+    if not sys.stderr.isatty():
+        return None
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn("line"), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
 
 
 def main() -> None:
@@ -46,11 +62,11 @@ def main() -> None:
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so half-written files go
     log = logging.getLogger("isbl_cli")
-    log.handlers = [logging.StreamHandler()]
-    log.handlers[0].setFormatter(_Printable())
+    log.handlers = [_Messages()]
     log.setLevel(logging.INFO)
     try:
-        app(prog_name="isbl")
+        with showing(_progress_display()):
+            app(prog_name="isbl")
     except (UserError, MemoryError, OSError) as error:
         named = isinstance(error, OSError) and error.filename
         log.error(f"Error: {error.filename}: {error.strerror}" if named else f"Error: {error}")  # type: ignore[union-attr]

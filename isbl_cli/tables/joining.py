@@ -1,5 +1,6 @@
 """Find rows of one table in another by their content, though a spreadsheet has saved them since."""
 
+import logging
 from collections import Counter
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from isbl_cli.tables.reading import Chunk, Table
 _APART = 1e18  # between the places of two words, and so beyond any number's
 _MINUTE = 1 / 1440  # spreadsheets drop the seconds
 _EDITED_SHARE = 0.2  # of rows, in which the user may have corrected a cell
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class _Axis:
         values = values[finite]
         places = next((n for n in range(12) if np.allclose(values.round(n), values, 1e-13, 0)), 12)
         # Significant digits that are sure to be left: 1.23E+15, 1234.57, and all that a float holds.
-        digits = np.where(texts[finite].str.contains("E"), 3, np.where(values % 1, 6, 15))
+        digits = np.where(texts[finite].str.contains(r"\dE[+-]"), 3, np.where(values % 1, 6, 15))
         return cls(words, max(0.51 * 10.0**-places, (np.abs(values) * 5.1 * 10.0**-digits).max()))
 
     def place(self, cells: pa.Array, mark: str) -> np.ndarray:
@@ -97,6 +100,8 @@ class RowFinder:
                 f"{self._table.name}. Give the table that its rows came from, or undo any change to the "
                 "row's cells, or empty its label."
             )
+        if lost.any():
+            log.info(f"Cells differ in {lost.sum():,} rows of {self._file.name}. Only labels are taken.")
         return np.where(lost, self._stated, rows)
 
     def _place(self, chunk: Chunk) -> np.ndarray:

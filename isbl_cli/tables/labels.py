@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from isbl_cli.errors import UserError
-from isbl_cli.tables.cells import MISSING, as_text, word_key
+from isbl_cli.tables.cells import MISSING, as_text, as_typed, name_key, word_key
 from isbl_cli.tables.reading import Chunk, Table
 
 MAX_CLASSES = 200
@@ -44,6 +44,8 @@ class LabelReader:
     def __init__(
         self, table: Table, rule: LabelRule, filled: dict[int, str] | None = None, ignore_own: bool = False
     ) -> None:
+        if name_key(rule.column) in table.twins:
+            raise UserError(f"{table.name} has two label columns {rule.column!r}. Rename or drop one.")
         self.table, self.rule, self.filled, self._ignore_own = table, rule, filled or {}, ignore_own
         self._filled_rows = np.array(sorted(self.filled), int)
         self.spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -80,7 +82,7 @@ class LabelReader:
                 f"{self.table.name}: the label {text.strip()!r} may be a class, or may mean no label. "
                 f"Give --unlabeled={text.strip()!r} if it means no label, or --unlabeled='' if it is a class."
             )
-        self.spellings[key][text.strip()] += count
+        self.spellings[key][as_typed(text)] += count
         if len(self.spellings) > MAX_CLASSES:
             raise UserError(
                 f"{self.table.name}: column {self.rule.column!r} has more than {MAX_CLASSES} different "

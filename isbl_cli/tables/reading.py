@@ -18,7 +18,8 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from isbl_cli.errors import UserError, nearest
+from isbl_cli.errors import UserError, nearest, printable
+from isbl_cli.progress import stage
 from isbl_cli.tables.cells import Notation, as_text, name_key, word_key
 from isbl_cli.tables.formats import Contents, ReadOptions, format_named, open_frame, opener_of
 from isbl_cli.tables.header import numbered_names
@@ -88,7 +89,7 @@ class Table:
 
     def chunks(self) -> Iterator[Chunk]:
         count, last = 0, None
-        with _explained(self.name):
+        with _explained(self.name), stage(f"Reading {printable(self.name)}") as report:
             for batch in self._batches():
                 batch = pa.record_batch(list(map(_plain, batch.columns)), numbered_names(batch.num_columns))
                 batch = self._layout.rows_of(batch) if self._layout else batch
@@ -97,6 +98,7 @@ class Table:
                         self.notation.observe(self.names, batch)
                     yield Chunk(np.arange(count + 1, count + len(batch) + 1), batch)
                     count, last = count + len(batch), batch
+                    report(f"{count:,} rows")
             if last is None:
                 raise UserError("it has no rows of data.")
             if self._layout:
@@ -151,6 +153,6 @@ def open_table(
                 path = Path(scratch) / "table"
                 with path.open("wb") as copy:
                     shutil.copyfileobj(pipe, copy)
-        with _explained(name):
+        with _explained(name), stage(f"Opening {printable(name)}"):
             contents = opener_of(path, named)(path, options, expected)
         yield Table(name, contents, options)

@@ -6,7 +6,7 @@ import gzip
 import io
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -25,6 +25,7 @@ from isbl_cli.files import (
     escape_formula,
     is_stream,
 )
+from isbl_cli.progress import showing
 from isbl_cli.tables.cells import as_text, name_key
 from isbl_cli.tables.formats import format_named
 from isbl_cli.tables.reading import Table
@@ -61,6 +62,14 @@ def write_table(
     path: Path | None, source: Table, names: list[str], batches: Iterable[list[Any]], encoding: str = "utf-8"
 ) -> None:
     """Write batches of columns in the source's dialect. No `path` is standard output."""
+    on_screen = (path is None or str(path) == "-" or is_stream(path)) and sys.stdout.isatty()
+    with showing(None) if on_screen else nullcontext():  # progress would be drawn over the rows
+        _write(path, source, names, batches, encoding)
+
+
+def _write(
+    path: Path | None, source: Table, names: list[str], batches: Iterable[list[Any]], encoding: str
+) -> None:
     arrays = ([c if isinstance(c, pa.Array) else pa.array(c) for c in columns] for columns in batches)
     arrays_read = chain([next(arrays)], arrays)  # so that an early mistake writes nothing at all
     with _output(path) as file:
