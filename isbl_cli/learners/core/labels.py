@@ -96,3 +96,30 @@ def refuse_sign_labels(classes: np.ndarray, n_unlabeled: int, marker: Any = UNLA
             "The only labels are -1 and +1, but -1 marks an unlabelled row, which leaves one class. "
             "If -1 is a class, set unlabeled=None. If others are yet to come, give partial_fit `classes`."
         )
+
+
+def recoded(codes: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Positions in the classes `old`, as positions in the sorted `new`."""
+    return encode(codes != UNLABELED, old[codes[codes != UNLABELED]], new)
+
+
+def moved(values: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """`values` has a last axis of the classes `old`. In the sorted `new`, the others get 0."""
+    result = np.zeros((*values.shape[:-1], len(new)), values.dtype)
+    if len(old) and len(new):
+        kept = np.isin(old, new)
+        result[..., np.searchsorted(new, old[kept])] = values[..., kept]
+    return result
+
+
+def class_weights(
+    choice: dict[Any, float] | str | None, classes: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """What a `class_weight` parameter gives each class, which has `counts` of labels."""
+    if choice == "balanced":
+        return counts.sum() / np.where(counts > 0, np.count_nonzero(counts) * counts, 1)
+    given = choice if isinstance(choice, dict) else {}
+    weights = np.array([given.get(label, 1) for label in classes.tolist()], dtype=float)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"class_weight must be finite and not negative, but is {choice}.")
+    return weights

@@ -79,6 +79,22 @@ class NormalEquations:
             root = nodes.T @ (vectors * np.sqrt(values.clip(0)))
         lapack.dtpqrt(0, min(_QR_BLOCK, len(root)), self.square.T, root.T, overwrite_a=True)
 
+    def copy(self, cross: np.ndarray) -> "NormalEquations":
+        """The same G, with another B."""
+        twin = NormalEquations(0)
+        twin.square, twin.diagonal, twin.cross = self.square.copy(), self.diagonal.copy(), cross
+        twin.factored_ridge, twin.rounding = self.factored_ridge, self.rounding
+        return twin
+
+    def insert_nodes(self, position: int, count: int) -> None:
+        """Make room for nodes that were 0 in every row so far."""
+        where = np.full(count, position)
+        self.square = np.insert(np.insert(self.square, where, 0, axis=0), where, 0, axis=1)
+        self.diagonal, self.cross = (
+            np.insert(each, where, 0, axis=0) for each in (self.diagonal, self.cross)
+        )
+        self.factored_ridge = None
+
     def scale(self, factor: float) -> None:
         for array in (self.square, self.diagonal, self.cross):
             array *= factor

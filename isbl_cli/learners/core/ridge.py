@@ -1,27 +1,16 @@
 """Ridge regression that also tells how it would score rows it had not seen."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from sklearn.utils import gen_batches
 
 from isbl_cli.learners.core.features import BroadMap
-from isbl_cli.learners.core.gaussian import gaussian_kernel
 from isbl_cli.learners.core.normal_equations import NormalEquations
 from isbl_cli.learners.core.threads import one_thread, threaded
 
 RIDGES = (500.0, 60.0, 8.0, 1.0)
 _BLOCK_ROWS = 4096
 _QUERY_ROWS = 512
-_KERNEL_RIDGE = 0.1
-
-
-@dataclass(frozen=True)
-class RidgeFit:
-    ridge: float
-    weights: np.ndarray
-    held_out: np.ndarray  # each probe row's scores, had it been left out
 
 
 def accumulate(
@@ -33,7 +22,7 @@ def accumulate(
     least_ridge: float = 1,
 ) -> None:
     """G += AᵀCA and B += AᵀCT for C = diag(weights), without ever holding all of A."""
-    for rows in gen_batches(len(X), _BLOCK_ROWS):
+    for rows in gen_batches(len(X), _BLOCK_ROWS) if len(X) else ():
         coupling = sparse.diags_array(weights[rows], format="csr")
         equations.add(nodes.transform(X[rows]), coupling, weights[rows, None] * targets[rows], least_ridge)
 
@@ -45,42 +34,45 @@ def network_scores(nodes: BroadMap, weights: np.ndarray, X: np.ndarray) -> np.nd
     return np.vstack(blocks, dtype=np.float64)
 
 
-def leave_one_out(
-    equations: NormalEquations, ridge: float, probes: np.ndarray, targets: np.ndarray, weights: np.ndarray
-) -> RidgeFit:
-    """ŷ₋ᵢ = (aᵢW − hᵢtᵢ) / (1 − hᵢ) with hᵢ = cᵢ aᵢ(ridge I + G)⁻¹aᵢᵀ, for probe rows aᵢ that G holds."""
-    output = equations.solve(ridge)
-    leverage = np.minimum(weights * equations.leverage(ridge, probes), 1 - 1e-6)[:, None]
-    with one_thread():
-        return RidgeFit(ridge, output, (probes @ output - leverage * targets) / (1 - leverage))
+def leverages(equations: NormalEquations, ridge: float, nodes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """hᵢ = cᵢ aᵢ(ridge I + G)⁻¹aᵢᵀ, as a column, for rows aᵢ that G holds with weights cᵢ."""
+    return np.minimum(weights * equations.leverage(ridge, nodes), 1 - 1e-6)[:, None]
+
+
+def left_out(scores: np.ndarray, leverage: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """ŷ₋ᵢ = (ŷᵢ − hᵢtᵢ) / (1 − hᵢ): each row's scores, had it been left out of the fit."""
+    return (scores - leverage * targets) / (1 - leverage)
+
+
+def held_out_scores(
+    equations: NormalEquations,
+    ridge: float,
+    nodes: BroadMap,
+    X: np.ndarray,
+    scores: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """`left_out` for any number of rows, without ever holding all of A."""
+    blocks = (slice(start, start + _BLOCK_ROWS) for start in range(0, len(X), _BLOCK_ROWS))
+    found = [leverages(equations, ridge, nodes.transform(X[rows]), weights[rows]) for rows in blocks]
+    return left_out(scores, np.vstack([np.empty((0, 1)), *found]), targets)
 
 
 def choose_ridge(
     equations: NormalEquations, probes: np.ndarray, targets: np.ndarray, weights: np.ndarray, unit: float = 1
-) -> RidgeFit:
-    """Weaken the ridge, in multiples of `unit`, while the probes' leave-one-out squared error falls."""
-    fits, errors = [], []
-    for ridge in (unit * multiple for multiple in RIDGES):
-        fits.append(leave_one_out(equations, ridge, probes, targets, weights))
-        errors.append(np.square(fits[-1].held_out - targets).sum())
-        if errors[-1] > min(errors):
-            break
-    return fits[int(np.argmin(errors))]
+) -> float:
+    """Weaken the ridge, in multiples of `unit`, while the probes' leave-one-out squared error falls.
 
-
-def kernel_scores(X: np.ndarray, known: np.ndarray, targets: np.ndarray, gamma: float) -> np.ndarray:
-    """Kernel ridge regression on rows `known`, with k = 1 + exp(−γ‖x − x′‖²).
-
-    Those rows get leave-one-out scores: tᵢ − αᵢ / Hᵢᵢ, for H = (K + ridge I)⁻¹ and α = HT.
+    `targets` are for the first columns of B.
     """
-    centres = X[known]
-    exact = centres.astype(np.float64)
-    inverse = linalg.inv(gaussian_kernel(exact, exact, gamma) + 1 + _KERNEL_RIDGE * np.eye(len(known)))
-    dual = inverse @ targets
-    rounded = dual.astype(X.dtype)
-    blocks = threaded(
-        lambda rows: gaussian_kernel(X[rows], centres, gamma) @ rounded, gen_batches(len(X), _BLOCK_ROWS)
-    )
-    scores = np.vstack(blocks) + dual.sum(axis=0)
-    scores[known] = targets - dual / np.diag(inverse)[:, None]
-    return scores
+    errors: dict[float, float] = {}
+    for ridge in (unit * multiple for multiple in RIDGES):
+        output = equations.solve(ridge)[:, : targets.shape[1]]
+        with one_thread():
+            scores = probes @ output
+        held_out = left_out(scores, leverages(equations, ridge, probes, weights), targets)
+        errors[ridge] = np.square(held_out - targets).sum()
+        if errors[ridge] > min(errors.values()):
+            break
+    return min(errors, key=errors.__getitem__)

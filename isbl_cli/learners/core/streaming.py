@@ -1,90 +1,84 @@
-"""What the broad learners share: all that they have learnt is a sum over batches."""
+"""What the broad learners share: they learn batch by batch, and can forget."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_scalar
+from sklearn.utils import check_array, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from isbl_cli.learners.core.base import SemiSupervisedClassifier
 from isbl_cli.learners.core.features import BroadMap
-from isbl_cli.learners.core.labels import UNLABELED, merge_classes, refuse_sign_labels
+from isbl_cli.learners.core.labels import UNLABELED, refuse_sign_labels
 from isbl_cli.learners.core.normal_equations import NormalEquations
 
-
-@dataclass(frozen=True)
-class Increment:
-    """What one copy of a model has added to its sums. It holds no rows."""
-
-    classes: np.ndarray
-    class_count: np.ndarray
-    n_unlabeled: int
-    gram: np.ndarray  # as `NormalEquations.packed` gives it
-    cross: np.ndarray
+_DISPLACED = 10  # the most old labels that one new label can age away
+_NEEDED = 10  # labels a class, which forgetting always leaves
 
 
 class StreamingClassifier(SemiSupervisedClassifier):
-    """Subclasses give `_learn` and `_scores`."""
+    """Subclasses give `_learn`, `scale` and `_scores`."""
 
+    class_weight: dict[Any, float] | str | None
     map_: BroadMap
     equations_: NormalEquations
     weights_: np.ndarray
+    class_count_: np.ndarray
     class_mass_: np.ndarray  # `class_count_`, less what was forgotten
 
-    def _learn(self, X: np.ndarray, codes: np.ndarray, classes: np.ndarray) -> None:
-        """Add a batch to the sums, and solve. `codes` are positions in `classes`, all that are now known."""
+    def _learn(self, X: np.ndarray, codes: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> None:
+        """Learn a batch. `codes` are positions in `classes`, all that are now known."""
         raise NotImplementedError
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def scale(self, X: np.ndarray) -> np.ndarray:
+        """Rows as they enter the nodes."""
+        raise NotImplementedError
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from scratch. A row is unlabelled where `y` is -1, None or NaN."""
+        weights = check_weights(sample_weight, y)
         rows, codes = self._validate_fit(X, y)
         classes = self.classes_
+        if isinstance(self.class_weight, dict):
+            unknown = set(self.class_weight) - set(classes.tolist())
+            if unknown and len(self.class_weight) - len(unknown) < len(classes):
+                raise ValueError(f"class_weight names {sorted(unknown)}, but the classes are {classes}.")
         self._start()
-        self._learn(rows, codes, classes)
+        self._learn(rows, codes, classes, np.broadcast_to(weights, len(rows)))
         return self
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Add a batch, keeping none of its rows. It may hold new classes, few labels, or none."""
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Add a batch. It may hold new classes, few labels, or none."""
+        weights = check_weights(sample_weight, y)
         rows, codes, known = self._validate_batch(X, y, classes)
         if not hasattr(self, "classes_"):
             self._start()
-        self._learn(rows, codes, known)
+        self._learn(rows, codes, known, np.broadcast_to(weights, len(rows)))
         return self
 
     def forget(self, factor: float) -> Self:
-        """Weigh all that was learnt by `factor`, in (0, 1]. It takes effect with the next batch."""
+        """Weigh all that was learnt by `factor`, in (0, 1], beside the labels of the next batch.
+
+        A batch with too few labels to make up for that forgets less, and one with none forgets nothing.
+        """
         check_is_fitted(self, "classes_")
         check_scalar(factor, "factor", Real, min_val=0, max_val=1, include_boundaries="right")
-        if factor < 1:
-            self.equations_.scale(factor)
-            self.class_mass_ = factor * self.class_mass_
+        self.forgetting_ *= factor
         return self
 
-    def increment(self, since: Self) -> Increment:
-        """What this model has learnt since it was copied from `since`."""
-        earlier = self._among(since.classes_, self.classes_)
-        counts, cross = self.class_count_.copy(), self.equations_.cross.copy()
-        counts[earlier] -= since.class_count_
-        cross[:, earlier] -= since.equations_.cross
-        gram = self.equations_.packed() - since.equations_.packed()
-        return Increment(self.classes_, counts, self.n_unlabeled_ - since.n_unlabeled_, gram, cross)
-
-    def absorb(self, increments: Iterable[Increment]) -> Self:
-        """Add what copies of this model have learnt elsewhere, and solve once."""
-        for each in increments:
-            classes = merge_classes(self.classes_, each.classes)
-            counts, cross = np.zeros(len(classes), int), np.zeros((len(each.cross), len(classes)))
-            positions = np.searchsorted(classes, each.classes)
-            counts[positions], cross[:, positions] = each.class_count, each.cross
-            self._count(classes, counts, each.n_unlabeled)
-            self.equations_.add_packed(each.gram, cross)
-        self.weights_ = self.equations_.solve(self.ridge_)
-        return self
+    def ageing(self, n_new: int) -> float:
+        """The factor on all earlier evidence when `n_new` labels arrive."""
+        mass = self.class_mass_.sum()
+        least = max(mass - _DISPLACED * n_new, _NEEDED * np.count_nonzero(self.class_count_) - n_new)
+        return float(np.clip(least / mass, self.forgetting_, 1)) if mass else 1.0
 
     @property
     def state_bytes_(self) -> int:
@@ -93,27 +87,9 @@ class StreamingClassifier(SemiSupervisedClassifier):
 
     def _start(self) -> None:
         self.__dict__.pop("map_", None)
-        self.classes_, self.class_count_, self.n_unlabeled_ = np.empty(0), np.empty(0, int), 0
-        self.class_mass_ = np.empty(0)
+        self.classes_, self.class_count_, self.class_mass_ = np.empty(0), np.empty(0, int), np.empty(0)
         self.equations_, self.ridge_ = NormalEquations(0), 1.0
-
-    @staticmethod
-    def _among(some: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        return np.isin(classes, some) if len(some) else np.zeros(len(classes), bool)
-
-    def _widened(self, values: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        """`values` has a last axis of the classes seen so far. New ones get 0."""
-        wider = np.zeros((*values.shape[:-1], len(classes)), values.dtype)
-        wider[..., self._among(self.classes_, classes)] = values
-        return wider
-
-    def _count(self, classes: np.ndarray, brought: np.ndarray, n_unlabeled: int) -> None:
-        """Record a batch's rows, and make room in B for its new classes."""
-        self.equations_.cross = self._widened(self.equations_.cross, classes)
-        self.class_count_ = self._widened(self.class_count_, classes) + brought
-        self.class_mass_ = self._widened(self.class_mass_, classes) + brought
-        self.classes_ = classes
-        self.n_unlabeled_ += n_unlabeled
+        self.n_unlabeled_, self.forgetting_ = 0, 1.0
 
     def _validate_query(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "classes_")
@@ -123,7 +99,18 @@ class StreamingClassifier(SemiSupervisedClassifier):
         return super()._validate_query(X)
 
 
-def count_labels(codes: np.ndarray, n_classes: int) -> tuple[np.ndarray, int]:
-    """The labelled rows of each class, and the unlabelled rows."""
-    counts = np.bincount(codes[codes != UNLABELED], minlength=n_classes)
-    return counts, len(codes) - int(counts.sum())
+def check_weights(sample_weight: ArrayLike | None, rows: Any) -> np.ndarray:
+    """One weight for each of `rows`, or one for all."""
+    if sample_weight is None:
+        return np.ones(1)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    check_consistent_length(weights, rows)
+    if weights.ndim != 1 or (weights < 0).any() or not weights.any():
+        raise ValueError("sample_weight takes one weight a row, none negative, and not all zero.")
+    return weights
+
+
+def count_labels(codes: np.ndarray, n_classes: int, weights: np.ndarray | None = None) -> np.ndarray:
+    """The labelled rows of each class, or the sum of their weights."""
+    labeled = codes != UNLABELED
+    return np.bincount(codes[labeled], None if weights is None else weights[labeled], n_classes)

@@ -8,7 +8,7 @@ from isbl_cli.learners.core.scaling import InputScaler, fit_scaler
 
 _SAMPLE_ROWS = 5000
 _BULK = 0.8
-_UNBOUNDED = 1e30
+UNBOUNDED = 1e30
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,11 @@ def _compress(X: np.ndarray, median: np.ndarray, bulk: np.ndarray) -> np.ndarray
     return ratio
 
 
+def bulk_of(deviations: np.ndarray) -> float:
+    """How far from its median most of a column lies, of the values that differ from it."""
+    return float(np.quantile(np.abs(deviations[deviations != 0]), _BULK)) if deviations.any() else UNBOUNDED
+
+
 def fit_robust_scaler(X: np.ndarray, scaling: str) -> RobustScaler:
     """Only "columns" tames tails. "auto" is "columns", or "global" for rows that all have length 1.
 
@@ -47,6 +52,5 @@ def fit_robust_scaler(X: np.ndarray, scaling: str) -> RobustScaler:
     median = bulk = np.empty(0)
     if scaling == "columns":
         median = np.quantile(sample, 0.5, axis=0, method="lower")
-        deviations = np.abs(sample - median).T
-        bulk = np.array([np.quantile(d[d > 0], _BULK) if d.any() else _UNBOUNDED for d in deviations])
+        bulk = np.array([bulk_of(deviations) for deviations in (sample - median).T])
     return RobustScaler(median, bulk, fit_scaler(_compress(X, median, bulk), scaling))

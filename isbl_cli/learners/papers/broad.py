@@ -1,16 +1,17 @@
 """The broad learners: ISBL, and BLS, which is ISBL without the graph."""
 
-from typing import Any, ClassVar
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import gen_batches
 
 from isbl_cli.learners.core.base import draw_seed
 from isbl_cli.learners.core.capacity import require_memory
 from isbl_cli.learners.core.features import ACTIVATIONS, fit_broad_map
-from isbl_cli.learners.core.labels import UNLABELED, one_hot
+from isbl_cli.learners.core.labels import UNLABELED, class_weights, merge_classes, moved, one_hot
 from isbl_cli.learners.core.normal_equations import NormalEquations, dual_is_cheaper, solve_dual
 from isbl_cli.learners.core.parameters import (
     COUNT,
@@ -30,6 +31,17 @@ from isbl_cli.learners.graph.weights import graph_laplacian
 
 _AUTO_C = 100.0  # C × the mean squared length of a row of A
 _QUERY_ROWS = 512
+
+
+@dataclass(frozen=True)
+class Increment:
+    """What one copy of a model has added to its sums. It holds no rows."""
+
+    classes: np.ndarray
+    class_count: np.ndarray
+    n_unlabeled: int
+    gram: np.ndarray  # as `NormalEquations.packed` gives it
+    cross: np.ndarray
 
 
 class BLSClassifier(StreamingClassifier):
@@ -124,27 +136,22 @@ class BLSClassifier(StreamingClassifier):
         self.unlabeled = unlabeled
         self.random_state = random_state
 
-    def _validate_fit(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        rows, codes = super()._validate_fit(X, y)
-        if isinstance(self.class_weight, dict):
-            unknown = set(self.class_weight) - set(self.classes_.tolist())
-            if unknown and len(self.class_weight) - len(unknown) < len(self.classes_):
-                raise ValueError(
-                    f"class_weight names {sorted(unknown)}, but the classes are {self.classes_}."
-                )
-        return rows, codes
-
-    def _learn(self, X: np.ndarray, codes: np.ndarray, classes: np.ndarray) -> None:
-        brought, n_unlabeled = count_labels(codes, len(classes))
-        counts = self._widened(self.class_mass_, classes) + brought
-        class_weights = _class_weights(self.class_weight, classes, counts)
-        X, codes = self._rows_used(X, codes)
+    def _learn(self, X: np.ndarray, codes: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> None:
+        brought = count_labels(codes, len(classes))
+        n_unlabeled, ageing = len(X) - int(brought.sum()), self.ageing(int(brought.sum()))
+        counts = ageing * moved(self.class_mass_, self.classes_, classes) + brought
+        label_weights = class_weights(self.class_weight, classes, counts)
+        if not (used := self._rows_used(codes)).all():
+            X, codes, weights = X[used], codes[used], weights[used]
         first = len(X) and not hasattr(self, "map_")
         if len(X):
             scaled, nodes = self._fit_nodes(X) if first else self._nodes(X)
-            targets = one_hot(codes, len(classes)) * (self.C_ * class_weights)
+            targets = one_hot(codes, len(classes)) * (self.C_ * label_weights) * weights[:, None]
             coupling = self._coupling(scaled, targets.sum(axis=1))
         # Nothing above touches the sums, so a batch that fails there leaves the model as it was.
+        if ageing < 1:
+            self.equations_.scale(ageing)
+        self.class_mass_, self.forgetting_ = ageing * self.class_mass_, 1.0
         self._count(classes, brought, n_unlabeled)
         if first:
             self.equations_ = NormalEquations(self.map_.n_nodes, len(classes))
@@ -155,9 +162,41 @@ class BLSClassifier(StreamingClassifier):
         else:
             self.weights_ = self.equations_.solve(self.ridge_)
 
-    def _rows_used(self, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        labeled = codes != UNLABELED
-        return (X, codes) if labeled.all() else (X[labeled], codes[labeled])
+    def _count(self, classes: np.ndarray, brought: np.ndarray, n_unlabeled: int) -> None:
+        """Record a batch's rows, and make room in B for its new classes."""
+        self.equations_.cross = moved(self.equations_.cross, self.classes_, classes)
+        self.class_count_ = moved(self.class_count_, self.classes_, classes) + brought
+        self.class_mass_ = moved(self.class_mass_, self.classes_, classes) + brought
+        self.classes_ = classes
+        self.n_unlabeled_ += n_unlabeled
+
+    def increment(self, since: Self) -> Increment:
+        """What this model has learnt since it was copied from `since`."""
+        return Increment(
+            self.classes_,
+            self.class_count_ - moved(since.class_count_, since.classes_, self.classes_),
+            self.n_unlabeled_ - since.n_unlabeled_,
+            self.equations_.packed() - since.equations_.packed(),
+            self.equations_.cross - moved(since.equations_.cross, since.classes_, self.classes_),
+        )
+
+    def absorb(self, increments: Iterable[Increment]) -> Self:
+        """Add what copies of this model have learnt elsewhere, and solve once."""
+        for each in increments:
+            classes = merge_classes(self.classes_, each.classes)
+            counts, cross = (
+                moved(values, each.classes, classes) for values in (each.class_count, each.cross)
+            )
+            self._count(classes, counts, each.n_unlabeled)
+            self.equations_.add_packed(each.gram, cross)
+        self.weights_ = self.equations_.solve(self.ridge_)
+        return self
+
+    def _rows_used(self, codes: np.ndarray) -> np.ndarray:
+        return codes != UNLABELED
+
+    def scale(self, X: np.ndarray) -> np.ndarray:
+        return self.scaler_.transform(X, working_dtype(len(X), self.precision))
 
     def _coupling(self, scaled: np.ndarray, row_weights: np.ndarray) -> sparse.csr_array:
         """M = C."""
@@ -171,7 +210,7 @@ class BLSClassifier(StreamingClassifier):
             "Use fewer nodes, or give the rows to partial_fit in batches.",
         )
         self.scaler_ = fit_scaler(X, self.scaling)
-        scaled = self.scaler_.transform(X, working_dtype(len(X), self.precision))
+        scaled = self.scale(X)
         self.map_ = fit_broad_map(
             scaled,
             self.n_feature_nodes,
@@ -191,7 +230,7 @@ class BLSClassifier(StreamingClassifier):
         return scaled, nodes
 
     def _nodes(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scaled = self.scaler_.transform(X, working_dtype(len(X), self.precision))
+        scaled = self.scale(X)
         return scaled, self.map_.transform(scaled)
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
@@ -271,22 +310,10 @@ class ISBLClassifier(BLSClassifier):
         self.graph_weight = graph_weight
         self.n_neighbors = n_neighbors
 
-    def _rows_used(self, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return X, codes
+    def _rows_used(self, codes: np.ndarray) -> np.ndarray:
+        return np.ones(len(codes), bool)
 
     def _coupling(self, scaled: np.ndarray, row_weights: np.ndarray) -> sparse.csr_array:
         """M = C + λL."""
         laplacian = graph_laplacian(scaled, self.n_neighbors)
         return super()._coupling(scaled, row_weights) + self.graph_weight * self.C_ * laplacian
-
-
-def _class_weights(
-    choice: dict[Any, float] | str | None, classes: np.ndarray, counts: np.ndarray
-) -> np.ndarray:
-    if choice == "balanced":
-        return counts.sum() / np.where(counts > 0, np.count_nonzero(counts) * counts, 1)
-    given = choice if isinstance(choice, dict) else {}
-    weights = np.array([given.get(label, 1) for label in classes.tolist()], dtype=float)
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError(f"class_weight must be finite and not negative, but is {choice}.")
-    return weights

@@ -1,43 +1,30 @@
 """ISBL+: a broad network taught by label propagation and supervised experts."""
 
+from copy import copy
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.sparse.csgraph import reverse_cuthill_mckee
-from scipy.special import softmax
 from sklearn.utils import gen_batches
 
 from isbl_cli.learners.core.base import draw_seed
-from isbl_cli.learners.core.calibration import fit_link, link_terms
-from isbl_cli.learners.core.capacity import require_memory
-from isbl_cli.learners.core.features import fit_broad_map
-from isbl_cli.learners.core.labels import UNLABELED, one_hot
-from isbl_cli.learners.core.normal_equations import NormalEquations
-from isbl_cli.learners.core.parameters import (
-    COUNT,
-    POSITIVE,
-    SEED,
-    integer,
-    one_of,
-)
-from isbl_cli.learners.core.ridge import RIDGES, accumulate, choose_ridge, leave_one_out, network_scores
+from isbl_cli.learners.core.checks import TYPICAL_ROWS, Checks
+from isbl_cli.learners.core.copies import group_copies, pool_labels, row_hashes
+from isbl_cli.learners.core.labels import UNLABELED, class_weights, moved, recoded
+from isbl_cli.learners.core.parameters import COUNT, DICT, NONE, POSITIVE, SEED, integer, one_of
+from isbl_cli.learners.core.record import Record
+from isbl_cli.learners.core.ridge import network_scores
 from isbl_cli.learners.core.scaling import SCALINGS, working_dtype
 from isbl_cli.learners.core.streaming import StreamingClassifier, count_labels
-from isbl_cli.learners.core.tails import fit_robust_scaler
-from isbl_cli.learners.graph.propagation import Diffusion
-from isbl_cli.learners.graph.weights import local_graph
-from isbl_cli.learners.plus.recall import blend, make_room
-from isbl_cli.learners.plus.teacher import teach
+from isbl_cli.learners.plus.memory import FADED, Memory, labels_that_stay, merge, sample_unlabeled
+from isbl_cli.learners.plus.nodes import fit_nodes, wake
+from isbl_cli.learners.plus.pool import Guesses, guess
+from isbl_cli.learners.plus.student import Settled, fit_student
+
+MEMORY_ROWS = 20_000
 
 _LABEL_WEIGHT = 300.0  # a labelled row's weight × the mean squared length of a row of A
-_HALF_TRUST_LABELS = 1500  # with this many labels seen, a sure guess weighs half a labelled row
-_SURENESS_POWER = 3  # guesses are never revised, so a doubtful one must yield to later labels
-_LEAST_NEWS = 0.1  # even with no label, a batch shows where rows lie
-_FEATURE_GROUPS = 10
-_PROBES = 1500
-_RETUNE_SHARE, _RETUNE_LABELS = 0.2, (100, 200)  # a later batch with fewer labels would choose a poor ridge
-_USUAL_RIDGE = 8.0
-_NODE_SAMPLE = 16_384
+_HALF_TRUST_LABELS = 1500  # with this many labels, a guess weighs half a labelled row
 _SCALED_ROWS = 16_384  # at a time, in a query
 
 
@@ -45,14 +32,17 @@ class ISBLPlusClassifier(StreamingClassifier):
     """A broad network that learns from a handful of labels and many unlabelled rows.
 
     Experts guess the class of each unlabelled row: two follow the neighbour graph (Poisson learning
-    and label spreading), and the rest use the labelled rows alone (a random forest and kernel
-    regressions). Held-out labels decide how far each is trusted. A broad network is then fitted to the
-    labels and the pooled guesses. Only the network is kept: no row, graph or tree.
+    and label spreading), and the rest use the labelled rows alone (a forest and kernel regressions).
+    Held-out labels decide how far each is trusted. A broad network is then fitted to the labels and
+    the pooled guesses, and only it predicts.
 
-    For n rows and m nodes a fit takes O(nm² + m³) time plus a neighbour search, and the model keeps O(m²)
-    numbers. Drawbacks: with one label a class nothing can be held out, so neither the trust nor the
-    probabilities are checked. In a stream, the first batch fixes the nodes and guesses are never
-    revised, so a class that went unlabelled for many batches is slow to win its rows back.
+    The model remembers its labelled rows and a sample of the others, and `partial_fit` teaches them afresh.
+    So a stream ends where one `fit` would, and a label given again for a row replaces the old one.
+
+    For n rows and m nodes a fit takes O(nm² + m³) time plus a neighbour search, and so does an update, with
+    n at most the memory and the batch. Drawbacks: with one label a class nothing can be held out, so
+    confidence is low even where the model is right. Labels that overflow the memory are settled into sums:
+    they can no longer be corrected, and they fix the nodes.
 
     Parameters
     ----------
@@ -67,7 +57,11 @@ class ISBLPlusClassifier(StreamingClassifier):
     n_trees : int
         In the forest expert.
     max_unlabeled : int
-        A batch with more unlabelled rows uses a random sample of them, which bounds its cost.
+        With more unlabelled rows, a random sample of them is taught, which bounds the cost.
+    memory_rows : int
+        The most rows that the model holds. With 0 it holds none, and settles each batch for good.
+    class_weight : dict, "balanced" or None
+        Weighs labels and guesses by class, so that a rare one is predicted more readily.
     scaling : {"auto", "columns", "rows", "global"}
         As in `BLSClassifier`, but "columns" also tames heavy tails. "auto" is "columns",
         or "global" for rows of length 1, such as those of `PatchEncoder`.
@@ -75,11 +69,12 @@ class ISBLPlusClassifier(StreamingClassifier):
 
     Attributes
     ----------
-    classes_, class_count_ : the classes, and the labelled rows seen of each
+    classes_, class_count_ : the classes, and the labelled rows of each
     n_unlabeled_ : the unlabelled rows seen
-    trust_ : each expert's share of the pool, in the latest batch that needed experts
-    weights_ : W, of shape (nodes, classes)
-    ridge_, link_ : the ridge and the calibration, both chosen by leave-one-out
+    trust_ : each expert's share of the pool, if there were rows to guess
+    weights_, ridge_ : W, of shape (nodes, classes), and its ridge
+    checks_ : the held-out record, and the calibration and novelty that set the confidence
+    rows_, memory_ : the rows held, and their labels
 
     Examples
     --------
@@ -91,6 +86,9 @@ class ISBLPlusClassifier(StreamingClassifier):
     True
     """
 
+    checks_: Checks
+    settled_: Settled | None
+
     _rules: ClassVar = {
         "n_feature_nodes": COUNT,
         "n_enhancement_nodes": COUNT,
@@ -98,6 +96,8 @@ class ISBLPlusClassifier(StreamingClassifier):
         "n_neighbors": COUNT,
         "n_trees": COUNT,
         "max_unlabeled": integer(0),
+        "memory_rows": integer(0),
+        "class_weight": DICT | one_of("balanced") | NONE,
         "scaling": one_of("auto", *SCALINGS),
         "random_state": SEED,
     }
@@ -111,6 +111,8 @@ class ISBLPlusClassifier(StreamingClassifier):
         n_neighbors: int = 10,
         n_trees: int = 100,
         max_unlabeled: int = 100_000,
+        memory_rows: int = MEMORY_ROWS,
+        class_weight: dict[Any, float] | str | None = None,
         scaling: str = "auto",
         random_state: Any = None,
     ) -> None:
@@ -120,131 +122,172 @@ class ISBLPlusClassifier(StreamingClassifier):
         self.n_neighbors = n_neighbors
         self.n_trees = n_trees
         self.max_unlabeled = max_unlabeled
+        self.memory_rows = memory_rows
+        self.class_weight = class_weight
         self.scaling = scaling
         self.random_state = random_state
 
-    def _fit_nodes(self, X: np.ndarray) -> None:
-        """Fix the scaling and the nodes, which need no labels."""
-        n_mapped = min(self.n_feature_nodes, X.shape[1])
-        n_nodes = n_mapped + self.n_enhancement_nodes
-        require_memory(8 * n_nodes**2, f"{n_nodes:,} nodes", "Use fewer nodes.")
-        self.seed_ = draw_seed(self.random_state)
-        self.scaler_ = fit_robust_scaler(X, self.scaling)
-        self.map_ = fit_broad_map(
-            self._scale(X[:: -(-len(X) // _NODE_SAMPLE)]),
-            n_mapped,
-            _FEATURE_GROUPS,
-            True,
-            self.n_enhancement_nodes,
-            "cos",
-            self.enhancement_scale,
-            self.seed_,
+    def _start(self) -> None:
+        super()._start()
+        self.seed_, self.settled_ = draw_seed(self.random_state), None
+        self.rows_, self.memory_ = np.empty((0, 0)), Memory.empty()
+
+    def _learn(self, X: np.ndarray, codes: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> None:
+        rows = np.vstack([self.rows_, X]) if len(self.rows_) else X
+        ids, n_old = row_hashes(rows), len(self.rows_)
+        old = replace(
+            self.memory_, ids=ids[:n_old], codes=recoded(self.memory_.codes, self.classes_, classes)
         )
-        # Feature nodes have variance 1, and cosines ½.
-        self.C_ = _LABEL_WEIGHT / (n_mapped + self.n_enhancement_nodes / 2)
-        self.equations_, self.weights_ = NormalEquations(n_nodes), np.zeros((n_nodes, 0))
-        self.ridge_, self.link_ = RIDGES[-1], np.ones(2)
-        self.trust_: dict[str, float] = {}
+        merger = merge(old, Memory.of(ids[n_old:], codes, weights))
+        ageing = self.ageing(merger.n_added + merger.n_changed)
+        merger, work = merger.aged(ageing), copy(self)  # a copy, so that a batch that fails changes nothing
+        rows = rows[merger.sources]
+        memory = work.prepare(rows, merger.memory, classes, ageing)
+        kept = work.teach(rows, memory)
+        work.rows_, work.memory_ = rows[kept], memory.take(kept)
+        work.n_unlabeled_ += int(np.sum(codes == UNLABELED))
+        vars(self).update(vars(work))
 
-    def _learn(self, X: np.ndarray, codes: np.ndarray, classes: np.ndarray) -> None:
-        if not hasattr(self, "map_"):
-            self._fit_nodes(X)
-        known, before = self._among(self.classes_, classes), self._widened(self.class_mass_, classes)
-        brought, n_unlabeled = count_labels(codes, len(classes))
-        counts = before + brought
-        rng = np.random.default_rng([self.seed_, self.class_count_.sum(), self.n_unlabeled_])
-        unlabeled = rng.permutation(np.flatnonzero(codes == UNLABELED))
-        # With fewer than two classes there is nothing to guess between.
-        surplus = unlabeled[self.max_unlabeled if np.count_nonzero(counts) > 1 else 0 :]
-        if len(surplus):
-            X, codes = np.delete(X, surplus, axis=0), np.delete(codes, surplus)
-        labeled = codes != UNLABELED
-        targets = one_hot(codes, len(classes))
-        scaled = self._scale(X) if len(X) else X
-        if not labeled.all():
-            graph = local_graph(scaled @ self.map_.encoder.astype(scaled.dtype), self.n_neighbors)
-            # With neighbours close together in memory, products with the graph take half the time.
-            order = reverse_cuthill_mckee(graph, symmetric_mode=True)
-            scaled, codes, labeled = scaled[order], codes[order], labeled[order]
-            guesses = self._guess(scaled, codes, Diffusion(graph[order][:, order]), known, before, rng)
-            targets = np.where(labeled[:, None], targets[order], guesses)
-        news = max(brought.sum() / (counts.sum() or 1), _LEAST_NEWS)  # the rest of a guess is an echo
-        guess_weight = np.sqrt(news) * counts.sum() / (counts.sum() + _HALF_TRUST_LABELS)
-        weights = self.C_ * np.where(
-            labeled, 1, guess_weight * targets.max(axis=1, initial=0) ** _SURENESS_POWER
+    def prepare(self, X: np.ndarray, memory: Memory, classes: np.ndarray, ageing: float = 1) -> Memory:
+        """Fit or widen the nodes, and age the sums. Returns `memory`, in the classes that still have labels."""
+        if not hasattr(self, "seed_"):
+            self._start()
+        settled = self.settled_ if self.is_settled(memory, ageing) else None
+        counts = count_labels(memory.codes, len(classes))
+        counts += moved(settled.class_count, self.classes_, classes) if settled else 0
+        left = classes[(counts > 0) | (moved(self.class_count_, self.classes_, classes) == 0)]
+        if settled:
+            n_before, rng = self.map_.encoder.shape[1], np.random.default_rng([self.seed_, self.map_.n_nodes])
+            self.scaler_, self.map_ = wake(self.scaler_, self.map_, X, self.enhancement_scale, rng)
+            settled = settled.carried(self.classes_, left, ageing)
+            settled.equations.insert_nodes(n_before, self.map_.encoder.shape[1] - n_before)
+        else:
+            sizes = self.n_feature_nodes, self.n_enhancement_nodes
+            self.scaler_, self.map_ = fit_nodes(X, self.scaling, *sizes, self.enhancement_scale, self.seed_)
+            # Feature nodes have variance 1, and cosines ½.
+            self.C_ = _LABEL_WEIGHT / (self.map_.encoder.shape[1] + self.n_enhancement_nodes / 2)
+        memory = replace(memory, codes=recoded(memory.codes, classes, left))
+        self.classes_, self.settled_, self.forgetting_, self.n_features_in_ = left, settled, 1.0, X.shape[1]
+        self._count(memory)
+        return memory
+
+    def teach(self, X: np.ndarray, memory: Memory, most_rows: float = np.inf) -> np.ndarray:
+        """Learn prepared rows afresh, on top of what is settled. Returns the positions of those to remember."""
+        rng, capacity = (
+            np.random.default_rng(self.seed_),
+            int(min(self.memory_rows or MEMORY_ROWS, most_rows)),
         )
-        # The ridges to try follow the rows' weight, or a few labels could never bend the network.
-        unit = float(weights.mean() / self.C_) if len(X) else 1.0
+        earlier = self.checks_.novelty if self.settled_ and hasattr(self, "checks_") else None
 
-        # Nothing above touches the sums, so a batch that fails there leaves the model as it was.
-        self._count(classes, brought, n_unlabeled)
-        if len(X):
-            accumulate(self.equations_, self.map_, scaled, targets, weights, min(unit, self.ridge_))
-        # Once the model has had most of the labels, the guesses echo it, and only labels can judge it.
-        afresh = brought.sum() > 2 * before.sum()
-        probes = rng.permutation(len(X) if afresh else np.flatnonzero(labeled))[:_PROBES]
-        if len(probes):
-            probed = self.map_.transform(scaled[probes]), targets[probes], weights[probes]
-            self._retune(*probed, unit if afresh else 1, 0 if afresh else before.sum())
-        else:
-            self.weights_ = self.equations_.solve(self.ridge_)
+        # 1. Labels that the memory has no room for are settled into the sums.
+        staying = labels_that_stay(memory, capacity)
+        if (leaving := memory.labeled & ~staying).any():
+            self.settled_ = self.sums_of(X[leaving], memory.take(leaving)).plus(self.settled_)
+        taught = np.flatnonzero(staying | sample_unlabeled(memory, self.max_unlabeled))
+        lesson = memory.take(taught)
+        self._count(lesson)
+        if self.class_count_.any() and len(lesson):
+            # 2. Copies of a row become one, so that none vouches for another.
+            firsts, groups = group_copies(X if len(taught) == len(X) else X[taught], lesson.codes)
+            scaled, n_classes = self.scale(X[taught[firsts]]), len(self.classes_)
+            labels, weights = pool_labels(groups, lesson.codes, lesson.weights * lesson.ages, n_classes)
+            labeled = labels.any(axis=1)
 
-    def _retune(
-        self, nodes: np.ndarray, targets: np.ndarray, weights: np.ndarray, unit: float, earlier_labels: float
-    ) -> None:
-        """Solve, and let these rows, each left out in turn, adjust the ridge and the calibration."""
-        if earlier_labels and len(nodes) < np.clip(_RETUNE_SHARE * self.class_mass_.sum(), *_RETUNE_LABELS):
-            fit = leave_one_out(self.equations_, self.ridge_, nodes, targets, weights)
-        else:
-            fit = choose_ridge(self.equations_, nodes, targets, weights, unit)
-        self.ridge_, self.weights_ = fit.ridge, fit.weights
-        self.link_ = fit_link(fit.held_out, targets, self.link_, earlier_labels)
+            # 3. The experts guess the classes of the other rows, and are pooled.
+            guesses, hidden_in, self.trust_ = self._guess(scaled, labels, weights, rng)
 
-    def _count(self, classes: np.ndarray, brought: np.ndarray, n_unlabeled: int) -> None:
-        """A weak ridge that suited the first few labels would overfit later ones, so it fades with them."""
-        before = self.class_mass_.sum()
-        super()._count(classes, brought, n_unlabeled)
-        if before and brought.any() and self.ridge_ < _USUAL_RIDGE:
-            self.ridge_ = _USUAL_RIDGE * (self.ridge_ / _USUAL_RIDGE) ** (before / self.class_mass_.sum())
+            # 4. The student learns the labels and the guesses.
+            targets, weights = self._weigh(np.where(labeled[:, None], labels, guesses), weights, labeled)
+            self.equations_, self.ridge_, self.weights_, held_out = fit_student(
+                self.map_,
+                scaled,
+                targets,
+                weights,
+                self.C_,
+                hidden_in,
+                labeled,
+                self.settled_,
+                self.ridge_,
+                rng,
+            )
+
+            # 5. Its held-out scores on the real labels set the confidence.
+            known, groups = lesson.take(lesson.labeled), groups[lesson.labeled]
+            record = Record.of(held_out[groups], known.codes, groups, known.ages, ~known.picked)
+            record = self.settled_.record.then(record) if self.settled_ else record
+            typical = network_scores(self.map_, self.weights_, scaled[:TYPICAL_ROWS])
+            self.checks_ = Checks.fit(record, typical, scaled, earlier, rng)
+        if not self.memory_rows:
+            self.settle_all()
+            return np.empty(0, int)
+        return np.flatnonzero(staying | sample_unlabeled(memory, capacity - int(staying.sum())))
+
+    def is_settled(self, memory: Memory, ageing: float) -> bool:
+        """Whether sums fix the nodes. Those that have faded are dropped, unless a class has nothing else."""
+        if (settled := getattr(self, "settled_", None)) is None:
+            return False
+        remembered = np.unique(memory.codes[memory.labeled])
+        return ageing * settled.age >= FADED or len(remembered) < np.count_nonzero(self.class_count_)
+
+    def settle_all(self) -> None:
+        """Go on without the rows: all that they taught now lies in the sums."""
+        self.rows_, self.memory_, self.settled_ = np.empty((0, 0)), Memory.empty(), None
+        if self.class_count_.any():
+            self.settled_ = Settled(
+                self.equations_, self.class_count_, self.class_mass_, 1, self.checks_.record
+            )
+
+    def sums_of(self, X: np.ndarray, memory: Memory) -> Settled:
+        """What labelled rows add to the sums, under this model's nodes."""
+        weights = self.C_ * class_weights(self.class_weight, self.classes_, self.class_mass_)
+        return Settled.of(self.map_, self.scale(X), memory, weights)
+
+    def _count(self, memory: Memory) -> None:
+        self.class_count_ = count_labels(memory.codes, len(self.classes_))
+        self.class_mass_ = count_labels(memory.codes, len(self.classes_), memory.ages).astype(float)
+        if self.settled_:
+            self.class_count_ += self.settled_.class_count
+            self.class_mass_ += self.settled_.class_mass
 
     def _guess(
-        self,
-        scaled: np.ndarray,
-        codes: np.ndarray,
-        graph: Diffusion,
-        known: np.ndarray,
-        before: np.ndarray,
-        rng: np.random.Generator,
-    ) -> np.ndarray:
-        """Class probabilities for a batch, from its labels and the `before` labels a class already learnt."""
-        labels = one_hot(codes, len(known))
-        brought = labels.sum(axis=0)
-        fresh = np.ones((len(codes), 1))
-        if np.count_nonzero(brought) > 1:
-            renumbered = np.where(codes == UNLABELED, UNLABELED, np.cumsum(brought > 0)[codes] - 1)
-            lesson = teach(scaled, renumbered, graph, self.map_, self.C_, self.n_trees, rng)
-            fresh, self.trust_ = lesson.probabilities, lesson.trust
-        scores, beliefs = np.zeros_like(labels), np.zeros_like(labels)
-        if not before.any():
-            beliefs[:, brought > 0] = fresh
-            return beliefs
+        self, scaled: np.ndarray, labels: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+    ) -> Guesses:
+        """The pool's guesses, mixed with those of the settled sums by their share of the labels."""
+        present = labels.any(axis=0)
+        if labels.any(axis=1).all() or present.sum() < 2:
+            return Guesses(np.zeros((1, *labels.shape)), np.zeros(len(labels), int), {})
+        mapped = scaled @ self.map_.encoder.astype(scaled.dtype)
+        pooled = guess(
+            scaled, mapped, labels[:, present] * weights[:, None], self.n_neighbors, self.n_trees, rng
+        )
+        probabilities = moved(pooled.probabilities, self.classes_[present], self.classes_)
+        if self.settled_:
+            past = network_scores(self.map_, self.settled_.equations.solve(self.ridge_), scaled)
+            past = past.clip(1e-6) / past.clip(1e-6).sum(axis=1, keepdims=True)
+            probabilities += self.settled_.class_mass.sum() / self.class_mass_.sum() * (past - probabilities)
+        return pooled._replace(probabilities=probabilities)
 
-        scores[:, known] = network_scores(self.map_, self.weights_, scaled)
-        beliefs[:, before > 0] = softmax(link_terms(scores[:, before > 0]) @ self.link_, axis=1)
-        if len(codes) > self.n_neighbors**2:
-            beliefs += self.trust_.get("clusters", 0) * (graph.walk @ beliefs - beliefs)
-        if not brought.any():
-            return beliefs
-        young = brought > 2 * before
-        if young.any():
-            beliefs = make_room(beliefs, scores, labels, young, graph)
-        return blend(beliefs, fresh, labels * ~young, brought, brought.sum() / (brought + before).sum())
+    def _weigh(self, targets: np.ndarray, weights: np.ndarray, labeled: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The student's targets and row weights. Guesses count for more as labels grow."""
+        mass = self.class_mass_.sum()
+        weights = weights * np.where(labeled, 1, mass / (mass + _HALF_TRUST_LABELS))
+        tilted = targets * class_weights(self.class_weight, self.classes_, self.class_mass_).astype(
+            targets.dtype
+        )
+        totals = tilted.sum(axis=2, keepdims=True)
+        return tilted / np.where(totals > 0, totals, 1), weights * totals[0, :, 0]
 
-    def _scale(self, X: np.ndarray) -> np.ndarray:
+    def scale(self, X: np.ndarray) -> np.ndarray:
         return self.scaler_.transform(X, working_dtype(len(X)))
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        blocks = (self._scale(X[rows]) for rows in gen_batches(len(X), _SCALED_ROWS))
+        blocks = (self.scale(X[rows]) for rows in gen_batches(len(X), _SCALED_ROWS))
         return np.vstack(
-            [link_terms(network_scores(self.map_, self.weights_, b)) @ self.link_ for b in blocks]
+            [self.checks_.judge(network_scores(self.map_, self.weights_, b), b)[0] for b in blocks]
         )
+
+    @property
+    def state_bytes_(self) -> int:
+        """The size of all that is kept between batches."""
+        apart = self.settled_ is not None and self.settled_.equations is not self.equations_
+        return super().state_bytes_ + self.rows_.nbytes + apart * self.equations_.nbytes
