@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from isbl_cli.encoders.patches import PatchEncoder
     from isbl_cli.learners import *
-    from isbl_cli.model.storage import load_model
+    from isbl_cli.model.classifier import TableClassifier, load_model
 
 _HOMES = {
     "BLSClassifier": "learners",
@@ -18,7 +18,8 @@ _HOMES = {
     "LapRRClassifier": "learners",
     "LapSVMClassifier": "learners",
     "PatchEncoder": "encoders.patches",
-    "load_model": "model.storage",
+    "TableClassifier": "model.classifier",
+    "load_model": "model.classifier",
     "suggest_rows": "learners",
 }
 __all__ = list(_HOMES)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from isbl_cli.cli import experiments, tables
+from isbl_cli.cli import answers, experiments, tables
 from isbl_cli.errors import UserError, printable
 from isbl_cli.progress import showing
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(experiments.app)
 app.add_typer(tables.app)
+app.add_typer(answers.app)
 
 
 def _print_version(asked: bool) -> None:

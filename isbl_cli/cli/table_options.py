@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -16,9 +17,11 @@ from typer import Argument, Option
 from isbl_cli.errors import UserError
 
 if TYPE_CHECKING:
-    from isbl_cli.encoders.encoding import ColumnChoices
+    from isbl_cli.encoders.columns import ColumnChoices
+    from isbl_cli.model.table_model import TableModel
     from isbl_cli.tables.formats import ReadOptions
 
+PANEL = "Your own data"
 _READING, _COLUMNS = "Reading the table", "Columns"
 
 TABLE_HELP = "CSV or TSV (also gzipped), Parquet, Excel or .npz; - is standard input."
@@ -34,6 +37,12 @@ Unlabeled = Annotated[
 ]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Seeds all that is random.")]
 Force = Annotated[bool, Option("--force", help="Replace the output file even if work would be lost.")]
+TableOutput = Annotated[
+    Path | None,
+    Option(
+        "-o", "--output", metavar="FILE", help=".csv, .tsv, .csv.gz or .parquet. By default, standard output."
+    ),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -87,7 +96,7 @@ def column_options(
     ] = None,
     deskew: Annotated[bool, _option(_COLUMNS, "Straighten each image; for handwriting.", "--deskew")] = False,
 ) -> "ColumnChoices":
-    from isbl_cli.encoders.encoding import ColumnChoices
+    from isbl_cli.encoders.columns import ColumnChoices
 
     if image_shape is not None and not re.fullmatch(r"[1-9]\d*([x,X] ?[1-9]\d*){1,2}", image_shape):
         raise UserError("--image-shape takes a height, a width and perhaps channels, as in 28x28 or 32x32x3.")
@@ -127,3 +136,18 @@ def refuse_overwriting(output: Path | None, inputs: Iterable[Path | None]) -> No
             status = os.fstat(sys.stdin.fileno()) if str(source) == "-" else source.stat()
             if output and os.path.samestat(status, output.stat()):
                 raise UserError(f"{output} is one of this command's inputs. Write to another file.")
+
+
+def refuse_replacing_labels(output: Path | None, force: bool) -> None:
+    if output and output.is_file() and not force:
+        raise UserError(f"{output} exists, and may hold labels. Write to another file, or give --force.")
+
+
+def load(path: Path, unlabeled: list[str] | None = None, whole: bool = True) -> "TableModel":
+    from isbl_cli.model.storage import read_model
+
+    model = read_model(path, whole)
+    if unlabeled is not None:
+        rule = replace(model.rule, unlabeled=sorted({*(model.rule.unlabeled or []), *unlabeled}))
+        model.recipe = replace(model.recipe, rule=rule)
+    return model

@@ -1,30 +1,30 @@
-"""Commands for a user's own table."""
+"""Commands that choose labels, and make or change a model."""
 
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import nullcontext, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
-from zipfile import is_zipfile
 
 import typer
 from typer import Argument, Option
 
 from isbl_cli.cli.table_options import (
+    PANEL,
     TABLE_HELP,
-    AsJson,
     FilledPaths,
     Force,
     ModelPath,
     Seed,
+    TableOutput,
     TablePath,
     Unlabeled,
     column_options,
+    load,
     reading_options,
     refuse_overwriting,
+    refuse_replacing_labels,
     with_options,
 )
 from isbl_cli.cli.worker_options import Jobs, Scheduler
@@ -32,20 +32,12 @@ from isbl_cli.errors import UserError
 from isbl_cli.workers import Workers
 
 if TYPE_CHECKING:
-    from isbl_cli.encoders.encoding import ColumnChoices
+    from isbl_cli.encoders.columns import ColumnChoices
     from isbl_cli.model.table_model import TableModel
     from isbl_cli.tables.formats import ReadOptions
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
-PANEL = "Your own data"
-
-TableOutput = Annotated[
-    Path | None,
-    Option(
-        "-o", "--output", metavar="FILE", help=".csv, .tsv, .csv.gz or .parquet. By default, standard output."
-    ),
-]
 
 
 @app.command(rich_help_panel=PANEL)
@@ -77,9 +69,8 @@ def suggest(
 
     check_output(output)
     refuse_overwriting(output, [table, model, *(labels or [])])
-    if output and output.exists() and not force:
-        raise UserError(f"{output} exists, and may hold labels. Write to another file, or give --force.")
-    fitted = _load(model, unlabeled) if model else None
+    refuse_replacing_labels(output, force)
+    fitted = load(model, unlabeled) if model else None
     with fitted.open(table, reading) if fitted else open_table(table, reading, [label or LABEL]) as opened:
         rule = LabelRule(label_column(opened, label, may_be_new=True) if label else LABEL, unlabeled)
         rule = fitted.rule if fitted else rule
@@ -114,9 +105,13 @@ def fit(
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="A parameter of the method. Repeatable.")
     ] = None,
-    estimate: Annotated[
-        bool, Option(help="Estimate accuracy, which refits the model up to five times.")
+    class_weight: Annotated[
+        str | None, Option(metavar="balanced", help="Weigh classes equally, to find more of a rare one.")
+    ] = None,
+    memory: Annotated[
+        bool, Option(help="Keep rows in MODEL.memory, so that labels can be corrected and updates gain more.")
     ] = True,
+    estimate: Annotated[bool, Option(help="Estimate accuracy, now and after each update.")] = True,
     seed: Seed = 0,
     force: Force = False,
     jobs: Jobs = 1,
@@ -124,22 +119,26 @@ def fit(
 ) -> None:
     """Fit a model to a table in which only some rows have labels, and estimate how good it is."""
     from isbl_cli.cli.model_printing import print_fit
-    from isbl_cli.model.shards import fit_shards
-    from isbl_cli.model.storage import exclusive
-    from isbl_cli.model.training import Recipe
+    from isbl_cli.files import locked
+    from isbl_cli.model.shards import fit_files
+    from isbl_cli.model.storage import memory_path, save_model
+    from isbl_cli.model.table_model import Recipe
     from isbl_cli.tables.labels import LabelRule
 
-    refuse_overwriting(output, [*tables, *(labels or [])])
-    filled = [path.absolute() if scheduler else path for path in labels or []]
+    for written in (output, memory_path(output)):
+        refuse_overwriting(written, [*tables, *(labels or [])])
+    if class_weight not in (None, "balanced"):
+        raise UserError("--class-weight takes `balanced`.")
     rule = LabelRule(label, unlabeled, keep_case)
-    recipe = Recipe(reading, rule, choices, filled, method, _parameters(settings), seed, estimate)
-    with exclusive(output):
-        if output.exists() and not force:
+    recipe = Recipe(rule, choices, method, _parameters(settings), memory, class_weight, estimate, seed)
+    with locked(output):
+        if output.is_file() and not force:
             _refuse_losing(output, tables)
-        model = fit_shards(recipe, tables, Workers(jobs, scheduler))
-        model.save(output)
-    print_fit(model, estimate)
+        model = fit_files(recipe, tables, reading, labels or [], Workers(jobs, scheduler))
+        save_model(model, output)
+    print_fit(model)
     log.info(f"The model is in {output}")
+    _mention_memory(model, output)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -151,123 +150,93 @@ def update(
     labels: FilledPaths = None,
     forget: Annotated[
         float,
-        Option(metavar="FACTOR", help="First weigh all that was learnt by this, in (0, 1], to follow drift."),
+        Option(metavar="FACTOR", help="Weigh the past by this, in (0, 1], beside the new labels."),
     ] = 1.0,
-    again: Annotated[bool, Option("--again", help="Count the table even if it was learnt before.")] = False,
+    again: Annotated[bool, Option("--again", help="Learn the table even if it was learnt before.")] = False,
     unlabeled: Unlabeled = None,
 ) -> None:
-    """Fold one more table into a model. It may bring new classes, or no labels."""
+    """Fold one more table into a model. It may bring corrections, new classes, or no labels."""
     from isbl_cli.cli.model_printing import print_update
-    from isbl_cli.model.storage import exclusive
-    from isbl_cli.model.training import update_model
+    from isbl_cli.files import locked
+    from isbl_cli.model.predicting import describe_shifts
+    from isbl_cli.model.storage import save_model
+    from isbl_cli.model.training import Source, update_model
     from isbl_cli.tables.filled import read_filled
 
-    with exclusive(model) if model.exists() else nullcontext():
-        fitted = _load(model, unlabeled)
-        n_classes = len(fitted.spellings)
+    with locked(model) if model.exists() else nullcontext():
+        fitted = load(model, unlabeled)
         with fitted.open(table, reading) as opened:
-            fitted.encoding.check_label(opened)
             filled = read_filled(labels or [], opened, fitted.rule, reading.encoding)
-            batch = update_model(fitted, opened, filled, forget, again)
-        if batch is None:
-            print(f"{opened.name} was learnt before, so nothing changes. To count it twice, give --again.")
+            update = update_model(fitted, Source(opened, filled), forget, again)
+        if update is None:
+            print(f"{opened.name} was learnt before, so nothing changes. To learn it anyway, give --again.")
             return
-        fitted.save(model)
-    print_update(batch, fitted.classes_[n_classes:].tolist())
+        save_model(update.model, model)
+    print_update(fitted, update.model)
+    for line in [*describe_shifts(update.shifts), *update.notices]:
+        log.warning(line)
+    if not fitted.rows:
+        _mention_memory(update.model, model)
 
 
 @app.command(rich_help_panel=PANEL)
-@with_options(reading=reading_options)
-def predict(model: ModelPath, table: TablePath, reading: "ReadOptions", output: TableOutput = None) -> None:
-    """Write the table again, with a prediction and a confidence for each row."""
-    import pyarrow as pa
+def undo(model: ModelPath) -> None:
+    """Take back a model's last change."""
+    from isbl_cli.files import locked
+    from isbl_cli.model.storage import undo_change
 
-    from isbl_cli.tables.writing import check_output, free_name, shares_as_text, write_table
-
-    check_output(output)
-    refuse_overwriting(output, [table, model])
-    if output and output.is_file() and is_zipfile(output):
-        raise UserError(f"{output} is a model or an archive, which would be lost. Write to another file.")
-    fitted = _load(model)
-    with fitted.open(table, reading) as opened:
-
-        def batches() -> Iterator[list[Any]]:
-            for chunk in opened.chunks():
-                probabilities = fitted.probabilities(fitted.encoding.transform(opened, chunk))
-                predictions = pa.array(fitted.classes_).take(probabilities.argmax(axis=1))
-                yield [
-                    *chunk.cells.columns,
-                    predictions,
-                    shares_as_text(probabilities.max(axis=1), opened, output),
-                ]
-
-        added = [free_name(name, opened.names) for name in ("prediction", "confidence")]
-        write_table(output, opened, [*opened.names, *added], batches())
+    with locked(model) if model.exists() else nullcontext():
+        undo_change(model)
+        batch = load(model).history[-1]
+    print(f"{model} is again as it was after learning {batch.source} on {batch.date}.")
 
 
 @app.command(rich_help_panel=PANEL)
-@with_options(reading=reading_options)
-def evaluate(
+def export(
     model: ModelPath,
-    table: TablePath,
-    reading: "ReadOptions",
-    plot: Annotated[
-        Path | None,
-        Option(metavar="FILE.png", help="The confusion plot. By default, MODEL-confusion.png here."),
-    ] = None,
-    unlabeled: Unlabeled = None,
-    as_json: AsJson = False,
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The small model to write.")],
+    force: Force = False,
 ) -> None:
-    """Score a model on a table's labelled rows, class by class, and draw a confusion plot."""
-    from isbl_cli.cli.model_printing import print_scores
-    from isbl_cli.reporting.figures import draw_confusion
-    from isbl_cli.tables.labels import LabelReader
+    """Write a small model that only predicts, with neither rows nor sums. It is the one to share."""
+    from isbl_cli.model.storage import export_model, is_export, memory_path
 
-    plot = plot or Path(f"{model.stem}-confusion.png")
-    refuse_overwriting(plot, [table, model])
-    if plot.suffix.lower() != ".png":
-        raise UserError("--plot takes a .png file.")
-    fitted = _load(model, unlabeled)
-    with fitted.open(table, reading) as opened:
-        scores, fingerprint = fitted.assess(opened, LabelReader(opened, fitted.rule))
-    if scores is None:
-        raise UserError(f"{opened.name} has no labels in a column {fitted.rule.column!r} to score against.")
-    learnt = any(batch.rows_digest == fingerprint.rows for batch in fitted.history)
-    print_scores(scores, learnt, as_json)
-    draw_confusion(plot, scores.confusion, scores.classes)
-    log.info(f"The confusion plot is {plot}")
+    refuse_overwriting(output, [model, memory_path(model)])
+    if output.is_file() and not (force or is_export(output)):
+        raise UserError(f"{output} exists, and is no export to replace. Give another -o, or --force.")
+    export_model(load(model, whole=False), output)
+    log.info(f"{output} predicts, and cannot be updated.")
 
 
-@app.command(rich_help_panel=PANEL)
-def info(model: ModelPath, as_json: AsJson = False) -> None:
-    """Describe a model: its columns, its classes, and its score on each table before learning it."""
-    from isbl_cli.cli.model_printing import print_info
+def _mention_memory(model: "TableModel", path: Path) -> None:
+    from isbl_cli.model.storage import memory_path
 
-    print_info(_load(model), as_json)
-
-
-def _load(path: Path, unlabeled: list[str] | None = None) -> "TableModel":
-    from isbl_cli.model.storage import load_model
-
-    model = load_model(path)
-    if unlabeled is not None:
-        model.rule = replace(model.rule, unlabeled=sorted({*(model.rule.unlabeled or []), *unlabeled}))
-    return model
+    if model.rows and path.is_file():
+        print(
+            f"\n{memory_path(path)} holds {len(model.rows.values):,} of your rows, for later updates. "
+            "The model itself holds none; share it with isbl export."
+        )
 
 
 def _refuse_losing(output: Path, tables: list[Path]) -> None:
-    """A model of one table, or of these very tables, can be fitted again. One that was updated cannot."""
+    """A model of one table, or of these very tables, can be fitted again. One that gathered more cannot."""
     try:
-        history = _load(output).history
+        history = load(output, whole=False).history
     except UserError as error:
         raise UserError(
             f"{output} exists, and is no model to replace. Give another -o, or --force."
         ) from error
-    n_tables = len({batch.rows_digest for batch in history})
-    if n_tables > 1 and not Counter(b.source for b in history) <= Counter(path.name for path in tables):
-        raise UserError(
-            f"{output} has learnt {n_tables} tables, which would be lost. Give another -o, or --force."
-        )
+    # A table that was updated under the name of another may since have been overwritten.
+    sources = Counter(batch.source for batch in {b.rows_digest: b for b in history}.values())
+    if sources.total() > 1 and not sources <= Counter(path.name for path in tables):
+        lost = f"has learnt {sources.total()} tables"
+    elif any(
+        b.by_update and (b.filled or (b.n_labeled and b.source not in (t.name for t in tables)))
+        for b in history
+    ):
+        lost = "has labels from isbl update"
+    else:
+        return
+    raise UserError(f"{output} {lost}, which would be lost. Give another -o, or --force.")
 
 
 def _parameters(settings: list[str] | None) -> dict[str, Any]:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from isbl_cli.datasets.dataset import Dataset, Rows
-from isbl_cli.encoders.encoding import ColumnChoices, fit_encoding
+from isbl_cli.encoders.columns import ColumnChoices
+from isbl_cli.encoders.encoding import encode_table
+from isbl_cli.encoders.pixels import images_in
 from isbl_cli.errors import UserError
 from isbl_cli.tables.formats import ReadOptions
 from isbl_cli.tables.labels import LabelReader, LabelRule, class_numbers
@@ -38,9 +40,10 @@ def read(path: Path, options: dict[str, Any]) -> Dataset:
         )
     test = labeled[: max(1, round(options["test_share"] * len(labeled)))]
     train = np.delete(np.arange(len(y)), test)
-    rows = Rows(
-        fit_encoding(table, sample.chunk.take(train), name, choices).transform(table, sample.chunk), y
-    )
+    encoding = encode_table(table, sample.chunk.take(train), name, choices)
+    values = encoding.read(table, sample.chunk)
+    # Images stay pixels, since each method says whether it wants patches.
+    rows = Rows(images_in(values, encoding.used) if choices.image_shape else encoding.transform(values), y)
     hashes = {path.name: hashlib.sha256(rows.X.tobytes() + y.tobytes()).hexdigest()}
     names = list(labels.classes().values())
     return Dataset(

@@ -1,150 +1,141 @@
-"""Turn a table's rows into a matrix of features."""
+"""Give each column its encoders, and turn a table's values into one matrix of features."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from difflib import get_close_matches
-from math import prod
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
-from isbl_cli.encoders.columns import CATEGORY, DATE, IGNORED, NUMBER, PIXEL, Column, fit_column
+from isbl_cli.encoders.block import Block
+from isbl_cli.encoders.categories import count_categories, fit_categories, names_rows, share_of_features
+from isbl_cli.encoders.columns import CONSTANT, EMPTY, IGNORED, LABEL, PIXEL, Column, ColumnChoices, Schema
+from isbl_cli.encoders.numbers import fit_number
+from isbl_cli.encoders.pixels import fit_pixels, images_in
 from isbl_cli.errors import UserError
-from isbl_cli.tables.cells import as_text, name_key
 from isbl_cli.tables.reading import Chunk, Table
+from isbl_cli.tables.values import CATEGORY, DATE, IDENTIFIER, NUMBER
 
-_MOST_CATEGORIES = 100  # of one column
-_CATEGORY_FEATURES = 1000  # of all columns together, where they have more than 2 each
-
-
-@dataclass(frozen=True)
-class ColumnChoices:
-    """The user's word on some columns, each given by name or number."""
-
-    ignore: Sequence[str] = ()
-    numeric: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    date: Sequence[str] = ()
-    image_shape: tuple[int, ...] | None = None  # then all the other columns are pixels
-    deskew: bool = False
-
-    def kinds(self, table: Table, label: str) -> dict[str, str]:
-        kinds: dict[str, str] = {}
-        given = {IGNORED: self.ignore, NUMBER: self.numeric, CATEGORY: self.categorical, DATE: self.date}
-        for kind, columns in given.items():
-            for name in map(table.resolve, columns):
-                if kinds.setdefault(name, kind) != kind:
-                    raise UserError(f"Column {name!r} is given both as {kinds[name]} and as {kind}.")
-        if self.image_shape is None:
-            return kinds
-        pixels = [name for name in table.names if name != label and kinds.get(name) != IGNORED]
-        if len(pixels) != prod(self.image_shape):
-            raise UserError(
-                f"Images of {' × '.join(map(str, self.image_shape))} have {prod(self.image_shape):,} values, "
-                f"but {table.name} has {len(pixels):,} columns beside the label. "
-                "Check the shape, or --ignore some."
-            )
-        return kinds | dict.fromkeys(pixels, PIXEL)
+_UNUSED = {IGNORED: "as asked", LABEL: "the label", IDENTIFIER: "an identifier", PIXEL: ""}
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """Every column of the table that was fitted, in its order, and that file's conventions."""
-
-    columns: list[Column]
-    label: str
-    delimiter: str | None
-    decimal: str | None
-    day_first: bool | None
-
-    @property
-    def used(self) -> list[Column]:
-        """In an order that follows from their content, so that naming or moving columns changes nothing."""
-        used = [column for column in self.columns if column.kind != IGNORED]
-        return sorted(used, key=lambda column: (column.kind, column.centre, column.spread, column.categories))
+    schema: Schema
+    blocks: list[Block]  # in the order of the features
 
     @property
     def width(self) -> int:
-        return sum(column.width for column in self.columns)
+        return sum(block.width for block in self.blocks)
 
-    def match(self, table: Table) -> None:
-        """Line a later table up with the fitted one: by name or, if it has no header, by position."""
-        names = [column.name for column in self.columns]
-        if not table.has_header:
-            layouts = {len(each): each for each in (names, [name for name in names if name != self.label])}
-            if len(table.names) not in layouts:
-                raise UserError(
-                    f"{table.name} has {len(table.names)} columns and no header. It needs the "
-                    f"{len(names)} columns that the model was fitted on, in their order, or their names."
-                )
-            table.rename(layouts[len(table.names)])
-        if missing := [column.name for column in self.used if table.find(column.name) is None]:
-            more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
-            raise UserError(
-                f"{table.name} has no column {', '.join(map(repr, missing[:5]))}{more}, "
-                "which the model needs. "
-                f"Its columns are {', '.join(table.names[:10])}{', …' if len(table.names) > 10 else '.'}"
-            )
-        if table.delimiter == self.delimiter:
-            table.notation.usual_decimal = self.decimal or table.notation.usual_decimal
-        table.notation.usual_day_first = self.day_first
+    @cached_property
+    def used(self) -> list[str]:
+        """The columns that have features."""
+        return list(dict.fromkeys(name for block in self.blocks for name in block.columns))
 
-    def check_label(self, table: Table) -> None:
-        """A table may lack the label column, but not because its name is mistyped."""
-        known = {name_key(column.name) for column in self.columns}
-        extra = [key for name in table.names if (key := name_key(name)) not in known]
-        if table.find(self.label) is None and (close := get_close_matches(name_key(self.label), extra, 1)):
-            raise UserError(
-                f"{table.name} has {close[0]!r} but no label column {self.label!r}. Rename or drop it."
-            )
+    def read(self, table: Table, chunk: Chunk) -> pa.RecordBatch:
+        return self.schema.read(table, chunk, self.used)
 
-    def transform(self, table: Table, chunk: Chunk) -> np.ndarray:
-        features, start = np.zeros((self.width, len(chunk)), np.float32), 0
-        for column in self.used:
-            cells = table.column(chunk, column.name)
-            with _in_column(table, column.name):
-                unreadable = column.encode(cells, table.notation, features[start : start + column.width])
-            if unreadable.any():
-                first = int(unreadable.argmax())
-                raise UserError(
-                    f"{table.name}, row {chunk.rows[first]}, column {column.name!r}: "
-                    f"{as_text(cells)[first].as_py()[:60]!r} "
-                    f"is not a {'date' if column.kind == DATE else 'number'}. "
-                    "Correct or empty the cell, or fit with --categorical or --ignore for this column."
-                )
-            start += column.width
+    def transform(self, values: pa.RecordBatch) -> np.ndarray:
+        features, start = np.empty((self.width, len(values)), np.float32), 0
+        for block in self.blocks:
+            features[start : start + block.width] = block.transform(values).T
+            start += block.width
         return np.ascontiguousarray(features.T)
 
+    def grown(self, schema: Schema, values: pa.RecordBatch) -> "Encoding":
+        """These blocks as they are, then more for the columns and categories that have come into play."""
+        fresh, known = _fit_columns(schema, values, keep_zeros=True), dict[str, list[Block]]()
+        for block in self.blocks:
+            known.setdefault(block.columns[0], []).append(block)
+        added = [new for block in fresh.blocks if (new := block.beyond(known.get(block.columns[0], [])))]
+        columns = [
+            _widened(old, new) if old.name in known else new
+            for old, new in zip(schema.columns, fresh.schema.columns, strict=True)
+        ]
+        return Encoding(replace(schema, columns=columns), [*self.blocks, *added])
 
-@contextmanager
-def _in_column(table: Table, name: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{table.name}, column {name!r}: {error}") from error
 
-
-def fit_encoding(table: Table, sample: Chunk, label: str, choices: ColumnChoices) -> Encoding:
-    kinds = choices.kinds(table, label)
-
-    def fit(name: str, most_categories: int) -> Column:
-        if name == label:
-            return Column(name, IGNORED, "the label")
-        with _in_column(table, name):
-            cells = table.column(sample, name)
-            return fit_column(name, cells, sample.rows, table.notation, kinds.get(name), most_categories)
-
-    columns = [fit(name, _MOST_CATEGORIES) for name in table.names]
-    widths = np.array([column.width for column in columns if column.kind == CATEGORY])
-    most = next(
-        (n for n in range(_MOST_CATEGORIES, 2, -1) if widths.clip(0, n).sum() <= _CATEGORY_FEATURES), 2
-    )
-    columns = [fit(c.name, most) if len(c.categories) > most else c for c in columns]
-    encoding = Encoding(columns, label, table.delimiter, table.notation.decimal, table.notation.day_first)
-    if not encoding.width:
+def fit_encoding(schema: Schema, values: pa.RecordBatch, choices: ColumnChoices, seed: int) -> Encoding:
+    encoding = _fit_columns(schema, values, keep_zeros=False)
+    if choices.image_shape:
+        pixels = [column.name for column in schema.columns if column.kind == PIXEL]
+        return replace(
+            encoding, blocks=[fit_pixels(pixels, values, choices.image_shape, choices.deskew, seed)]
+        )
+    if not encoding.blocks:
         raise UserError(
-            f"{table.name} has no column to learn from: "
-            + ", ".join(f"{column.name[:40]!r} is {column.note}" for column in columns[:8])
+            "The table has no column to learn from: "
+            + ", ".join(f"{column.name[:40]!r} is {column.note}" for column in encoding.schema.columns[:8])
             + ". If its cells were not told apart, give --delimiter."
         )
     return encoding
+
+
+def plain_features(schema: Schema, values: pa.RecordBatch) -> np.ndarray:
+    """Features that are quick to make, for comparing these rows with each other. Pixels stay as they are."""
+    if pixels := [column.name for column in schema.columns if column.kind == PIXEL]:
+        return images_in(values, pixels)
+    return _fit_columns(schema, values, keep_zeros=False).transform(values)
+
+
+def encode_table(table: Table, sample: Chunk, label: str, choices: ColumnChoices, seed: int = 0) -> Encoding:
+    """The encoding that `isbl fit` would give these rows of a first table."""
+    schema = Schema.infer(table, sample, label, choices)
+    values = schema.read(table, sample)
+    return fit_encoding(schema.noting(table), values, choices, seed)
+
+
+def _fit_columns(schema: Schema, values: pa.RecordBatch, keep_zeros: bool) -> Encoding:
+    """With `keep_zeros`, the value of a column that was constant stays 0, as in the rows that are settled."""
+    counts = {c.name: count_categories(values[c.name]) for c in schema.columns if c.kind == CATEGORY}
+    free = {
+        c.name for c in schema.columns if c.kind == CATEGORY and not c.asked and names_rows(counts[c.name])
+    }
+    most = share_of_features([each for name, each in counts.items() if name not in free])
+    columns, blocks = [], []
+    for column in schema.columns:
+        was, found = column.constant if keep_zeros else None, list[Block]()
+        column = Column(column.name, column.kind, column.asked, _UNUSED.get(column.kind, ""))
+        if column.name in free:
+            column = replace(column, note="an identifier or free text")
+        elif column.kind == CATEGORY:
+            found = fit_categories(column.name, counts[column.name], most, None if was is None else str(was))
+            column = _describe_categories(column, counts[column.name], sum(block.width for block in found))
+        elif column.kind in (NUMBER, DATE):
+            numbers = values[column.name].to_numpy(zero_copy_only=False)
+            found = fit_number(
+                column.name, numbers, was if isinstance(was, float) else None, column.kind == DATE
+            )
+            column = _describe_numbers(column, numbers, used=bool(found))
+        columns.append(column)
+        blocks.append(found)
+    ordered = sorted(filter(None, blocks), key=lambda found: found[0].content())
+    return Encoding(replace(schema, columns=columns), [block for found in ordered for block in found])
+
+
+def _describe_numbers(column: Column, numbers: np.ndarray, used: bool) -> Column:
+    known, missing = numbers[np.isfinite(numbers)], float(np.isnan(numbers).mean())
+    if not used:
+        note, constant = (CONSTANT, float(known[0])) if len(known) else (EMPTY, "")
+        return replace(column, note=note, constant=constant)
+    note = f"{missing:.1%} missing" * bool(missing)
+    return replace(column, note=note, low=float(known.min()), high=float(known.max()), missing=missing)
+
+
+def _describe_categories(column: Column, counts: pd.Series, n_kept: int) -> Column:
+    if len(counts) == 1 and not n_kept:
+        return replace(column, note=CONSTANT if counts.index[0] else EMPTY, constant=counts.index[0])
+    note = f"{len(counts):,} values" + f", the {n_kept} commonest kept" * (n_kept < len(counts) - 1)
+    # Values seen only once tell how often a new one will come (Good and Turing).
+    rare = counts[(counts == 1) | (np.arange(len(counts)) > n_kept)].sum() / counts.sum()
+    return replace(column, note=note, missing=float(counts.get("", 0) / counts.sum()), rare=float(rare))
+
+
+def _widened(old: Column, new: Column) -> Column:
+    """The description of settled rows and new ones together."""
+    if new.constant is not None:
+        return old
+    if old.low is None or new.low is None or old.high is None or new.high is None:
+        return new
+    return replace(new, low=min(old.low, new.low), high=max(old.high, new.high))

@@ -12,10 +12,10 @@ from scipy import linalg, ndimage
 from isbl_cli.learners.core.threads import one_thread
 
 # Full size normalisation would make a "1" as wide as a "0".
-_SIZE_EXPONENT = 0.7
-_INK_FLOOR = 0.2
+SIZE_EXPONENT = 0.7
+INK_FLOOR = 0.2
 _KMEANS_ROUNDS = 15
-_THRESHOLD = 0.6
+THRESHOLD = 0.6
 _BEND = 0.1  # a bend's coefficients, as a share of the image's side
 _PRINCIPAL_AXES = 400
 _NUISANCE_RIDGE = 0.15
@@ -33,7 +33,9 @@ def shrink(images: np.ndarray, max_side: int) -> np.ndarray:
     return images
 
 
-def ink_moments(images: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def ink_moments(
+    images: np.ndarray, ink_floor: float = INK_FLOOR
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Centre (y, x), slant cov(x, y) / var(y), and spread (y, x) once the slant is removed.
 
     Ink is the distance from the border's median, so either polarity works. Faint ink is ignored,
@@ -42,7 +44,7 @@ def ink_moments(images: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     grey = images.mean(axis=3)
     border = np.hstack([grey[:, 0], grey[:, -1], grey[:, :, 0], grey[:, :, -1]])
     ink = np.abs(grey - np.median(border, axis=1)[:, None, None])
-    ink = np.maximum(ink - _INK_FLOOR * ink.max(axis=(1, 2), keepdims=True), 0)
+    ink = np.maximum(ink - ink_floor * ink.max(axis=(1, 2), keepdims=True), 0)
     ink[~ink.any(axis=(1, 2))] = 1
     ink /= ink.sum(axis=(1, 2), keepdims=True)
     rows, columns = ink.sum(axis=2), ink.sum(axis=1)
@@ -69,14 +71,19 @@ def _interpolate(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return low + (high - low) * (positions - below)[..., None]
 
 
-def straighten(images: np.ndarray, typical_spread: np.ndarray) -> np.ndarray:
+def straighten(
+    images: np.ndarray,
+    typical_spread: np.ndarray,
+    ink_floor: float = INK_FLOOR,
+    exponent: float = SIZE_EXPONENT,
+) -> np.ndarray:
     """out(y, x) = image(c_y + z_y y, c_x + z_x x + slant z_y y), y and x taken from the middle.
 
-    The zoom is z = (spread / typical_spread)^0.7.
+    The zoom is z = (spread / typical_spread)^exponent.
     """
     n, height, width, channels = images.shape
-    centre, slant, spread = ink_moments(images)
-    zoom = (spread / typical_spread) ** _SIZE_EXPONENT
+    centre, slant, spread = ink_moments(images, ink_floor)
+    zoom = (spread / typical_spread) ** exponent
     y = zoom[:, :1] * (np.arange(height, dtype=np.float32) - (height - 1) / 2)
     x = zoom[:, 1:] * (np.arange(width, dtype=np.float32) - (width - 1) / 2)
     rows = _interpolate(images.reshape(n, height, -1), centre[:, :1] + y)
@@ -143,9 +150,14 @@ def pooling_weights(size: int, cells: int) -> np.ndarray:
 
 
 def pooled_responses(
-    images: np.ndarray, centroids: np.ndarray, size: int, cells: int, floor: float
+    images: np.ndarray,
+    centroids: np.ndarray,
+    size: int,
+    cells: int,
+    floor: float,
+    threshold: float = THRESHOLD,
 ) -> np.ndarray:
-    """f[cell, k] = √(Σₚ w[cell, p] max(0, cₖ·xₚ - 0.6 √(‖xₚ‖² + floor))) over centred patches xₚ.
+    """f[cell, k] = √(Σₚ w[cell, p] max(0, cₖ·xₚ - threshold √(‖xₚ‖² + floor))) over centred patches xₚ.
 
     Centring hides a patch's brightness, so each cell also gets its mean of each channel.
     """
@@ -159,7 +171,7 @@ def pooled_responses(
     columns = patches_and_energy(images, size)
     columns[-1] = np.sqrt(columns[-1] + np.float32(floor))
     # The centring and the threshold ride in the matrix product, which saves passes over the largest arrays.
-    filters = np.full((len(columns), len(centroids)), -_THRESHOLD, np.float32)
+    filters = np.full((len(columns), len(centroids)), -threshold, np.float32)
     filters[:-1] = centroids.T - centroids.mean(axis=1)
     responses = columns.T @ filters
     np.maximum(responses, 0, out=responses)

@@ -11,6 +11,9 @@ from sklearn.utils import Tags, check_random_state, check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from isbl_cli.encoders.images import (
+    INK_FLOOR,
+    SIZE_EXPONENT,
+    THRESHOLD,
     bend,
     ink_moments,
     leading_axes,
@@ -104,6 +107,7 @@ class PatchEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         sample = rng.permutation(len(rows))[:_SAMPLE_IMAGES]
         images = np.concatenate([self._images(rows[sample[block]]) for block in self._blocks(sample)])
 
+        self.ink_floor_, self.size_exponent_, self.threshold_ = INK_FLOOR, SIZE_EXPONENT, THRESHOLD
         self.offset_ = float(images.min())
         self.scale_ = float(images.max()) - self.offset_ or 1.0
         self.spread_ = np.median(ink_moments(images)[2], axis=0)
@@ -145,11 +149,13 @@ class PatchEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
 
     def _normalise(self, images: np.ndarray) -> np.ndarray:
         images = (images - self.offset_) / self.scale_
-        return straighten(images, self.spread_) if self.deskew else images
+        return (
+            straighten(images, self.spread_, self.ink_floor_, self.size_exponent_) if self.deskew else images
+        )
 
     def _describe(self, images: np.ndarray) -> np.ndarray:
         step = max(1, _CACHE_PIXELS // (images.shape[1] * images.shape[2]))
-        settings = (self.centroids_, self.patch_size, self.grid_size, self.floor_)
+        settings = (self.centroids_, self.patch_size, self.grid_size, self.floor_, self.threshold_)
 
         def describe(block: slice) -> np.ndarray:
             ready = self._normalise(images[block])

@@ -1,1 +1,1 @@
-"""A user's saved model: column encoding, learner and file format."""
+"""`TableClassifier`: encoders, learner, labels and checks, and the files that hold them."""

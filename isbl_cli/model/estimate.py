@@ -1,67 +1,62 @@
-"""Estimate a model's accuracy by refitting it without some labelled rows."""
+"""Estimate how good a model is, from its held-out record."""
 
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
-from sklearn.metrics import confusion_matrix
 
-from isbl_cli.learners import BLSClassifier
-from isbl_cli.learners.core.labels import UNLABELED
+from isbl_cli.learners.core.record import Record
 from isbl_cli.model.scores import Scores, exact_interval
 
 LEAST_LABELS = 30
 _LEAST_PER_CLASS = 3  # on average
-_FOLDS = 5
-_ENOUGH_HELD_OUT = 1000  # further folds would cost more than they narrow the interval
-_UNLABELED_ROWS = 8000
+_SURE_RECALL = 0.5  # a class needs more labels until its recall is surely above this
 
 
 def labels_needed(n_classes: int) -> int:
     return max(LEAST_LABELS, _LEAST_PER_CLASS * n_classes)
 
 
-def estimate_scores(
-    learner: BaseEstimator, X: np.ndarray, codes: np.ndarray, picked: np.ndarray, seed: int
-) -> dict[str, Any] | None:
-    """Cross-validate `learner` and a supervised baseline. The rows must be in random order.
+def estimate_scores(record: Record, baseline: Record | None, classes: list[Any]) -> dict[str, Any] | None:
+    """`baseline` is a supervised learner's record of the same labels, where their rows are at hand.
 
-    A held-out row leaves the fit altogether, so its label reaches neither propagation nor
-    calibration. Rows `picked` by `suggest` are no fair sample, and are scored only for want of others.
+    Labels that are no fair sample are scored only for want of others.
     """
-    n_classes, labeled = codes.max() + 1, np.flatnonzero(codes != UNLABELED)
-    if len(labeled) < labels_needed(n_classes):
+    if record.votes.sum().round() < labels_needed(len(classes)):
         return None
-    fair = labeled[~picked[labeled]]
-    scored = fair if len(fair) >= LEAST_LABELS else labeled
-    by_class = scored[np.argsort(codes[scored], kind="stable")]
-    pool = np.r_[labeled, np.flatnonzero(codes == UNLABELED)[:_UNLABELED_ROWS]]
-    results: list[np.ndarray] = []
-    for fold in range(_FOLDS):
-        held = by_class[fold::_FOLDS]
-        kept = np.setdiff1d(pool, held)
-        seen = np.setdiff1d(codes[kept], UNLABELED)
-        guesses = [
-            model.fit(X[kept], codes[kept]).predict(X[held]) if len(seen) > 1 else np.full(len(held), seen[0])
-            for model in (clone(learner), BLSClassifier(random_state=seed))
-        ]
-        results.append(np.stack([codes[held], *guesses]))
-        if sum(result.shape[1] for result in results) >= _ENOUGH_HELD_OUT:
-            break
-    truth, ours, baseline = np.hstack(results)
+    scored = record.fair | (record.votes[record.fair].sum().round() < LEAST_LABELS)
+    truth, ours, weights = record.codes[scored], record.predicted[scored], record.weights[scored]
+    weights = weights * weights.sum() / (weights @ record.ages[scored])  # they sum to Kish's effective number
+    commonest = int(np.bincount(truth, weights).argmax())
 
-    def summary(predicted: np.ndarray) -> dict[str, Any]:
-        return Scores([], confusion_matrix(truth, predicted, labels=range(n_classes))).summary()
+    def scores(predicted: np.ndarray) -> Scores:
+        confusion = np.zeros((len(classes), len(classes)))
+        np.add.at(confusion, (truth, predicted), weights)
+        return Scores(classes, confusion)
 
-    # McNemar's exact test: only rows that one gets right and the other wrong are evidence.
-    won, lost = (
-        int(np.sum((ours == truth) & (baseline != truth))),
-        int(np.sum((ours != truth) & (baseline == truth))),
-    )
-    low, high = exact_interval(won, won + lost)
+    def compared_with(theirs: np.ndarray) -> str:
+        """McNemar's exact test: only rows that one gets right and the other wrong are evidence."""
+        won, lost = weights[(ours == truth) & (theirs != truth)], weights[(ours != truth) & (theirs == truth)]
+        low, high = exact_interval(won.sum(), won.sum() + lost.sum())
+        return "better" if low > 0.5 else "worse" if high < 0.5 else "unclear"
+
+    model, majority = scores(ours), np.full(len(truth), commonest)
     return {
-        "model": summary(ours),
-        "baseline": summary(baseline),
-        "comparison": "better" if low > 0.5 else "worse" if high < 0.5 else "unclear",
-        "biased": bool(picked[scored].any()),
+        "model": model.summary(),
+        "baseline": scores(baseline.predicted[scored]).summary() if baseline else None,
+        "comparison": compared_with(baseline.predicted[scored]) if baseline else None,
+        "majority": scores(majority).summary() | {"class": classes[commonest]},
+        "majority_comparison": compared_with(majority),
+        "classes": list(map(_recall, classes, model.confusion.diagonal(), model.confusion.sum(axis=1))),
+        "biased": not record.fair[scored].all(),
+    }
+
+
+def _recall(name: Any, hits: float, total: float) -> dict[str, Any]:
+    interval = exact_interval(hits, total)
+    recall = float(hits / total) if total else None
+    return {
+        "class": name,
+        "recall": recall,
+        "recall_interval": interval,
+        "needs_labels": interval[0] < _SURE_RECALL,
     }

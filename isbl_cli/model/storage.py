@@ -1,103 +1,160 @@
-"""The model file: an uncompressed zip of `model.json` and NumPy arrays. Loading it runs no code."""
+"""A model's files: MODEL, which holds no rows; MODEL.memory, which does; and the model before the last change.
 
+The memory file holds the rows of both models, each under a key that only that model has. It is replaced
+first, so a kill between the renames leaves the old model with all its rows.
+"""
+
+import hashlib
 import json
+import logging
+import os
+import shutil
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from os import PathLike
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from uuid import uuid4
 
 import numpy as np
-from filelock import FileLock
 
-from isbl_cli.encoders.columns import Column
-from isbl_cli.encoders.encoding import Encoding
-from isbl_cli.encoders.patches import PatchEncoder
 from isbl_cli.errors import UserError
-from isbl_cli.files import atomic_write
-from isbl_cli.learners.core.features import BroadMap
-from isbl_cli.learners.core.normal_equations import NormalEquations
-from isbl_cli.learners.core.scaling import InputScaler
-from isbl_cli.learners.core.tails import RobustScaler
-from isbl_cli.model.history import Batch
-from isbl_cli.model.table_model import METHODS, TableModel
-from isbl_cli.tables.labels import LabelRule
+from isbl_cli.files import atomic_write, is_stream
+from isbl_cli.model.archive import FORMAT_VERSION, build_part, tree_reader, write_tree
+from isbl_cli.model.migration import build_version_1
+from isbl_cli.model.table_model import PLUS, Rows, TableModel
 
-FORMAT, FORMAT_VERSION = "isbl-model", 1
+FORMAT = "isbl-model"
 _INDEX = "model.json"
+_DAMAGE = (
+    zipfile.BadZipFile,
+    LookupError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    EOFError,
+    OSError,
+)
 
-# The only classes that a file can name. Their attributes are the format: a change needs a migration.
-_PARTS: dict[str, type] = {
-    "model": TableModel,
-    "encoding": Encoding,
-    "column": Column,
-    "label-rule": LabelRule,
-    "batch": Batch,
-    "patch-encoder": PatchEncoder,
-    "broad-map": BroadMap,
-    "normal-equations": NormalEquations,
-    "input-scaler": InputScaler,
-    "robust-scaler": RobustScaler,
-    **METHODS,
-}
-_NAMES = {kind: name for name, kind in _PARTS.items()}
+log = logging.getLogger(__name__)
+
+
+def memory_path(path: Path) -> Path:
+    path = path.resolve() if path.is_symlink() else path
+    return path.with_name(f"{path.name}.memory")
+
+
+def _undo_path(path: Path) -> Path:
+    return path.resolve().with_name(f".{path.resolve().name}.undo")
 
 
 def save_model(model: TableModel, path: Path) -> None:
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+    if model.learner is None:
+        return export_model(model, path)
+    old, beside = _peek(path), memory_path(path)
+    key = uuid4().hex if model.rows and not is_stream(path) else None
+    owned = bool(old) and _holds(beside, old.get("memory"))
+    tree = {"memory": key, "previous": _digest(path) if old else None, "learner": model.learner}
+    with ExitStack() as renames:  # they happen in reverse, once all is on disk
+        files = [renames.enter_context(atomic_write(path))]
+        _write_model(files[0], model, tree)
+        if old:
+            files.append(renames.enter_context(atomic_write(_undo_path(path), like=path)))
+            with path.open("rb") as source:
+                shutil.copyfileobj(source, files[-1])
+        if key:
+            files.append(renames.enter_context(atomic_write(beside, like=path)))
+            with zipfile.ZipFile(files[-1], "w") as archive:
+                write_tree(archive, f"{key}.json", {"rows": model.rows, "settled": model.learner.settled_})
+                if owned:
+                    _copy_memory(beside, old["memory"], archive)
+        for file in files if not is_stream(path) else ():
+            file.flush()
+            os.fsync(file.fileno())
+        if key and beside.exists() and not owned:
+            aside = beside.rename(beside.with_name(f"{beside.name}.{key[:8]}"))
+            log.warning(f"{beside} was not this model's. It may hold labels, so it is now {aside}.")
+    if owned and not key:
+        beside.unlink()
+    return None
 
-        def pack(value: Any) -> Any:
-            if isinstance(value, np.ndarray):
-                name = f"{len(archive.filelist)}.npy"
-                with archive.open(name, "w", force_zip64=True) as entry:
-                    np.lib.format.write_array(entry, value, allow_pickle=False)
-                return {"array": name}
-            if type(value) in _NAMES:
-                return {"part": _NAMES[type(value)], "fields": {k: pack(v) for k, v in vars(value).items()}}
-            if isinstance(value, dict):
-                return {"pairs": [[key, pack(item)] for key, item in value.items()]}
-            if isinstance(value, list | tuple):
-                return [pack(item) for item in value]
-            return value.item() if isinstance(value, np.generic) else value
 
-        index = {"format": FORMAT, "format_version": FORMAT_VERSION, "model": pack(model)}
-        archive.writestr(_INDEX, json.dumps(index))
+def export_model(model: TableModel, path: Path) -> None:
+    """Only what predicts: no rows, no sums, and none of the labels that were given by row number."""
+    history = [replace(batch, filled={}) for batch in model.history]
+    with atomic_write(path) as file:
+        _write_model(file, replace(model, history=history), {"learner": None}, single=True)
 
 
-def load_model(path: str | PathLike[str]) -> TableModel:
-    """Read a model that `isbl fit` saved."""
-    with Path(path).open("rb") as file:
-        try:
-            with zipfile.ZipFile(file) as archive:
-                model = _unpack_archive(archive, Path(path))
-            # A file that is whole but inconsistent fails here, and not halfway through a table.
-            if model.probabilities(np.zeros((1, model.encoding.width), np.float32)).shape[1] != len(
-                model.spellings
-            ):
-                raise ValueError("its classes do not match its weights")
-        except UserError:
-            raise
-        except (
-            zipfile.BadZipFile,
-            LookupError,
-            ValueError,
-            TypeError,
-            AttributeError,
-            RuntimeError,
-            EOFError,
-            OSError,
-        ) as error:
-            raise UserError(
-                f"{path} is not an isbl model, or is damaged ({error}). Give a file that isbl fit wrote."
-            ) from error
+def _write_model(file: IO[bytes], model: TableModel, more: dict[str, Any], single: bool = False) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        tree = {"format": FORMAT, "format_version": FORMAT_VERSION, "model": model}
+        write_tree(archive, _INDEX, tree | more, single)
+
+
+def read_model(path: Path, whole: bool = True) -> TableModel:
+    """Unless `whole`, it is read as an export would be, which is all that predicting needs."""
+    with path.open("rb") as file, _as_damage(path), zipfile.ZipFile(file) as archive:
+        index = _index(archive, path)
+        unpack = tree_reader(archive, build_version_1 if index["format_version"] == 1 else build_part)
+        model: TableModel = unpack(index["model"])
+        if whole and index["format_version"] > 1:
+            model.learner = unpack(index["learner"])
+        # A file that is whole but inconsistent fails here, and not halfway through a table.
+        judged = model.network.judge(np.zeros((1, model.encoding.width), np.float32))
+        if judged.probabilities.shape[1] != len(model.spellings):
+            raise ValueError("its classes do not match its weights")
+    if model.learner is not None and model.recipe.method == PLUS:
+        model.learner.settle_all()
+        if index.get("memory"):
+            _recall(model, memory_path(path), index["memory"])
     return model
 
 
-def _unpack_archive(archive: zipfile.ZipFile, path: Path) -> TableModel:
-    if any(entry.compress_type != zipfile.ZIP_STORED for entry in archive.infolist()):
-        raise ValueError("it is compressed")  # so that a small file cannot unfold into a huge one
-    index, unread = json.loads(archive.read(_INDEX)), set(archive.namelist())
+def _recall(model: TableModel, path: Path, key: str) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpack, tree = tree_reader(archive), json.loads(archive.read(f"{key}.json"))
+            rows, settled = unpack(tree["rows"]), unpack(tree["settled"])
+        values = model.encoding.schema.conform(rows.values)
+    except _DAMAGE as error:
+        cause = {FileNotFoundError: "is missing", KeyError: "belongs to another model"}.get(type(error))
+        log.warning(
+            f"{path} {cause or f'cannot be read ({error})'}, so this model has no memory of its rows."
+        )
+    else:
+        model.rows, model.learner.settled_ = Rows(values, rows.memory), settled
+
+
+def undo_change(path: Path) -> None:
+    """Put back the model that the last save replaced."""
+    read_model(path, whole=False)
+    latest, earlier, beside = _peek(path), _undo_path(path), memory_path(path)
+    if not (earlier.is_file() and latest.get("previous") == _digest(earlier)):
+        raise UserError(f"{path} has no change to undo. Only the last one made in this folder can be.")
+    with atomic_write(path) as file, earlier.open("rb") as source:
+        shutil.copyfileobj(source, file)
+    earlier.unlink()
+    if _holds(beside, key := _peek(path).get("memory")):
+        with atomic_write(beside, like=path) as file, zipfile.ZipFile(file, "w") as archive:
+            _copy_memory(beside, str(key), archive)
+    elif _holds(beside, latest.get("memory")):
+        beside.unlink()
+
+
+def format_version(path: Path) -> int:
+    return _peek(path)["format_version"]
+
+
+def is_export(path: Path) -> bool:
+    return _peek(path).get("learner", True) is None
+
+
+def _index(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
+    tree_reader(archive)  # refuses a compressed file
+    index = json.loads(archive.read(_INDEX))
     if index["format"] != FORMAT:
         raise ValueError("it has another format")
     if index["format_version"] > FORMAT_VERSION:
@@ -105,30 +162,43 @@ def _unpack_archive(archive: zipfile.ZipFile, path: Path) -> TableModel:
             f"{path} has format version {index['format_version']}, from a newer release of isbl. "
             f"This one reads up to {FORMAT_VERSION}. Upgrade isbl to use it."
         )
+    return index
 
-    def unpack(value: Any) -> Any:
-        if isinstance(value, list):
-            return [unpack(item) for item in value]
-        if not isinstance(value, dict):
-            return value
-        if "array" in value:
-            unread.remove(value["array"])
-            with archive.open(value["array"]) as entry:
-                return np.lib.format.read_array(entry, allow_pickle=False)
-        if "pairs" in value:
-            return {key: unpack(item) for key, item in value["pairs"]}
-        part: Any = object.__new__(_PARTS[value["part"]])
-        vars(part).update({name: unpack(item) for name, item in value["fields"].items()})
-        return part
 
-    return unpack(index["model"])
+def _peek(path: Path) -> dict[str, Any]:
+    """The index of the model at `path`; empty if there is none."""
+    with suppress(*_DAMAGE):
+        if path.is_file():
+            with zipfile.ZipFile(path) as archive:
+                return _index(archive, path)
+    return {}
+
+
+def _holds(path: Path, key: str | None) -> bool:
+    with suppress(*_DAMAGE), zipfile.ZipFile(path) as archive:
+        return f"{key}.json" in archive.namelist() and archive.testzip() is None
+    return False
+
+
+def _copy_memory(path: Path, key: str, target: zipfile.ZipFile) -> None:
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            if name.startswith(key):
+                target.writestr(name, archive.read(name))
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager
-def exclusive(path: Path) -> Iterator[None]:
-    """Make others who would change this model wait, so that no change is lost."""
-    path = path.resolve()
-    if not path.parent.is_dir():
-        raise UserError(f"There is no folder {path.parent}.")
-    with FileLock(path.with_name(f".{path.name}.lock")):
+def _as_damage(path: Path) -> Iterator[None]:
+    try:
         yield
+    except UserError:
+        raise
+    except _DAMAGE as error:
+        raise UserError(
+            f"{path} is not an isbl model, or is damaged ({error}). Give a file that isbl fit wrote."
+        ) from error

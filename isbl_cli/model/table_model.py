@@ -4,97 +4,124 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from isbl_cli.encoders.columns import ColumnChoices
 from isbl_cli.encoders.encoding import Encoding
-from isbl_cli.encoders.patches import PatchEncoder
-from isbl_cli.learners.registry import LEARNERS
+from isbl_cli.encoders.identity import row_ids
+from isbl_cli.encoders.pixels import Pixels, images_in
+from isbl_cli.errors import UserError, nearest
+from isbl_cli.learners.core.copies import row_hashes
+from isbl_cli.learners.plus.memory import Memory
+from isbl_cli.learners.registry import make_learner
 from isbl_cli.model.history import Batch, Fingerprint
+from isbl_cli.model.network import Judgement, Network
 from isbl_cli.model.scores import Scores
 from isbl_cli.tables.formats import ReadOptions
 from isbl_cli.tables.labels import LabelReader, LabelRule
-from isbl_cli.tables.reading import Table, open_table
+from isbl_cli.tables.reading import Chunk, Table, open_table
 
-METHODS: dict[str, Any] = {name: LEARNERS[name] for name in ("isbl-plus", "isbl", "bls")}
+PLUS = "isbl-plus"
+METHODS = (PLUS, "isbl", "bls")
 
-TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that the user says about a model."""
+
+    rule: LabelRule
+    choices: ColumnChoices = field(default_factory=ColumnChoices)
+    method: str = PLUS
+    params: dict[str, Any] = field(default_factory=dict)
+    memory: bool = True
+    class_weight: dict[str, float] | str | None = None  # by the classes' spellings
+    estimate: bool = True
+    seed: int = 0
+
+    def learner(self) -> Any:
+        if self.method not in METHODS:
+            raise UserError(f"There is no method {self.method!r} for tables. {nearest(self.method, METHODS)}")
+        off = {"memory_rows": 0} if self.method == PLUS and not self.memory else {}
+        return make_learner(self.method, self.params | off, self.seed, scaled=True)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows of tables, as values that any later encoding can take, with their labels."""
+
+    values: pa.RecordBatch
+    memory: Memory
+
+    def take(self, index: np.ndarray) -> "Rows":
+        return Rows(self.values.take(index), self.memory.take(index))
 
 
 @dataclass
 class TableModel:
-    """What `isbl fit` saves, and `load_model` returns.
+    """The state of a `TableClassifier`. Its classes are numbered by their positions in `spellings`."""
 
-    Its methods take a table as a path or a DataFrame, and match columns by name.
-    """
-
-    method: str
+    recipe: Recipe
     encoding: Encoding
-    rule: LabelRule
-    patches: PatchEncoder | None
-    learner: Any  # its classes are positions in `spellings`
-    spellings: dict[str, str] = field(default_factory=dict)  # the user's spelling of each class key
-    merged_spellings: list[list[str]] = field(default_factory=list)  # in the first table
-    history: list[Batch] = field(default_factory=list)
+    network: Network
+    spellings: dict[str, Any]  # by class key, the label as the user gave it
+    class_count: np.ndarray
+    merged_spellings: list[list[str]]  # in the first table
+    history: list[Batch]
+    # The columns whose values recognise a table; in a model from format version 1, its number of features.
+    digested: list[str] | int
     estimate: dict[str, Any] | None = None
+    importance: dict[str, float] = field(default_factory=dict)
+    learner: Any = None  # None in an export
+    rows: Rows | None = None  # the memory, which has a file of its own
 
     @property
-    def classes_(self) -> np.ndarray:
-        """The labels as the user spelt them, in the order of `predict_proba`'s columns."""
-        return np.array(list(self.spellings.values()), object)
+    def rule(self) -> LabelRule:
+        return self.recipe.rule
 
-    def predict(self, table: TableSource) -> np.ndarray:
-        return self.classes_[self.predict_proba(table).argmax(axis=1)]
+    @property
+    def classes(self) -> np.ndarray:
+        labels = list(self.spellings.values())
+        return np.array(labels, object if any(isinstance(label, str) for label in labels) else None)
 
-    def predict_proba(self, table: TableSource) -> np.ndarray:
-        with self.open(table) as opened:
-            return np.vstack(
-                [self.probabilities(self.encoding.transform(opened, c)) for c in opened.chunks()]
-            )
-
-    def update(self, table: TableSource, forgetting: float = 1.0) -> Batch | None:
-        """Learn from one more table, in memory. Returns None if it was learnt before."""
-        from isbl_cli.model.training import update_model  # which builds on this class
-
-        with self.open(table) as opened:
-            return update_model(self, opened, forgetting=forgetting)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        from isbl_cli.model.storage import save_model  # which builds on this class
-
-        save_model(self, Path(path))
+    @property
+    def can_revise(self) -> bool:
+        """Whether every label that it has learnt can still be replaced."""
+        return self.recipe.method == PLUS and self.learner.settled_ is None
 
     @contextmanager
-    def open(self, table: TableSource, options: ReadOptions | None = None) -> Iterator[Table]:
+    def open(self, table: Path | pd.DataFrame, options: ReadOptions | None = None) -> Iterator[Table]:
         """Open a table, and check that it has the columns that the model needs."""
-        names = [column.name for column in self.encoding.columns]
-        source = table if isinstance(table, pd.DataFrame) else Path(table)
-        with open_table(source, options or ReadOptions(), names) as opened:
-            self.encoding.match(opened)
+        schema = self.encoding.schema
+        with open_table(table, options or ReadOptions(), [each.name for each in schema.columns]) as opened:
+            schema.match(opened, self.encoding.used)
             yield opened
 
-    def features(self, encoded: np.ndarray) -> np.ndarray:
-        return self.patches.transform(encoded) if self.patches else encoded
+    def judge(self, values: pa.RecordBatch) -> Judgement:
+        return self.network.judge(self.encoding.transform(values))
 
-    def probabilities(self, encoded: np.ndarray) -> np.ndarray:
-        return self.learner.predict_proba(self.features(encoded))
+    def digests(self, table: Table, chunk: Chunk, values: pa.RecordBatch) -> np.ndarray:
+        """Each row's part of a table's fingerprint. `values` are those of the columns in use."""
+        if isinstance(self.digested, list):
+            at_hand = set(self.digested) <= set(values.schema.names)
+            read = values if at_hand else self.encoding.schema.read(table, chunk, self.digested)
+            return row_ids(read.select(self.digested))
+        if isinstance(block := self.encoding.blocks[0], Pixels):
+            return row_hashes(images_in(values, block.columns))
+        return row_hashes(self.encoding.transform(values)[:, : self.digested])
 
-    def assess(self, table: Table, labels: LabelReader) -> tuple[Scores | None, Fingerprint]:
+    def assess(self, table: Table) -> tuple[Scores | None, Fingerprint]:
         """Score a table's labelled rows, if it has any. Rows of a class it has never seen count as wrong."""
-        keys, pairs, fingerprint = (
-            np.array(list(self.spellings), object),
-            Counter[tuple[str, str]](),
-            Fingerprint(),
-        )
+        labels, keys = LabelReader(table, self.rule), np.array(list(self.spellings), object)
+        pairs, fingerprint = Counter[tuple[str, str]](), Fingerprint()
         for chunk in table.chunks():
-            encoded, truth = self.encoding.transform(table, chunk), labels.read(chunk)
-            fingerprint.add(encoded, labels.read_own(chunk))
-            if (labeled := truth != "").any():
-                predicted = keys[self.probabilities(encoded[labeled]).argmax(axis=1)]
-                pairs.update(zip(truth[labeled], predicted, strict=True))
+            values, truth = self.encoding.read(table, chunk), labels.read(chunk)
+            fingerprint.add(self.digests(table, chunk, values), truth)
+            if len(labeled := np.flatnonzero(truth != "")):
+                pairs.update(zip(truth[labeled], keys[self.judge(values.take(labeled)).codes], strict=True))
         classes = self.spellings | labels.classes() | self.spellings
         return Scores.from_pairs(pairs, classes) if pairs else None, fingerprint

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from isbl_cli.learners.plus.teacher import cross_fitted
 from scipy import sparse
 from sklearn.datasets import load_digits, make_blobs, make_classification, make_moons
 from sklearn.kernel_ridge import KernelRidge
@@ -18,7 +19,6 @@ from isbl_cli.learners.core.normal_equations import NormalEquations
 from isbl_cli.learners.core.ridge import kernel_scores, leave_one_out
 from isbl_cli.learners.graph import propagation as poisson
 from isbl_cli.learners.graph.weights import local_graph
-from isbl_cli.learners.plus.teacher import cross_fitted
 
 
 def small(**changes):

@@ -24,10 +24,11 @@ class Checks:
 
     @staticmethod
     def fit(
-        record: Record, typical: np.ndarray, X: np.ndarray, earlier: Novelty | None, rng: np.random.Generator
+        record: Record, typical: np.ndarray, X: np.ndarray, earlier: "Checks | None", rng: np.random.Generator
     ) -> "Checks":
-        """X are scaled rows without copies, and `typical` the scores of some of them."""
-        return Checks(record, fit_link(record, typical), fit_novelty(X, rng, earlier))
+        """X are scaled rows without copies, and `typical` the scores of some. `earlier` is for rows now gone."""
+        link = earlier.link if earlier and not len(record) else fit_link(record, typical)
+        return Checks(record, link, fit_novelty(X, rng, earlier.novelty if earlier else None))
 
     def judge(self, scores: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The logits and the novelty of scaled rows. Logits shrink to 0 as a row gets unlike any seen."""

@@ -104,6 +104,13 @@ class NormalEquations:
         """G's diagonal, then the rest of its upper triangle: half the bytes to send."""
         return np.r_[self.diagonal, squareform(self.square, checks=False)]
 
+    @staticmethod
+    def unpacked(gram: np.ndarray, cross: np.ndarray, rounding: float) -> "NormalEquations":
+        equations, n_nodes = NormalEquations(0), len(cross)
+        equations.diagonal, equations.square = gram[:n_nodes].copy(), squareform(gram[n_nodes:])
+        equations.cross, equations.rounding = cross.copy(), rounding
+        return equations
+
     def add_packed(self, gram: np.ndarray, cross: np.ndarray) -> None:
         self.diagonal += gram[: len(self.diagonal)]
         self.square += squareform(gram[len(self.diagonal) :])

@@ -7,7 +7,6 @@ import numpy as np
 SCALINGS = {"columns", "rows", "global"}
 
 _MEDIAN_ROWS = 1000
-_FARTHEST = 1e6  # keeps squared distances finite in float32
 _FEW_ROWS = 200
 _CHANCE_ROWS = 3  # so few rows may lie close in a column by chance, and a tiny unit would blow up later ones
 
@@ -25,6 +24,7 @@ class InputScaler:
     per_row: bool
     centre: np.ndarray
     spread: np.ndarray
+    farthest: float = 1e6  # keeps squared distances finite in float32
 
     def transform(self, X: np.ndarray, dtype: type[np.floating]) -> np.ndarray:
         # Centre before rounding to float32, which would erase the detail beside a large offset.
@@ -32,7 +32,7 @@ class InputScaler:
         with np.errstate(over="ignore"):
             scaled = (_standardize_rows(X) if self.per_row else X) - self.centre.astype(X.dtype)
             scaled /= self.spread.astype(X.dtype)
-        return np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled).astype(dtype, order="C", copy=False)
+        return np.clip(scaled, -self.farthest, self.farthest, out=scaled).astype(dtype, order="C", copy=False)
 
 
 def fit_scaler(X: np.ndarray, scaling: str) -> InputScaler:

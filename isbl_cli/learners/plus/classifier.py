@@ -177,12 +177,12 @@ class ISBLPlusClassifier(StreamingClassifier):
             np.random.default_rng(self.seed_),
             int(min(self.memory_rows or MEMORY_ROWS, most_rows)),
         )
-        earlier = self.checks_.novelty if self.settled_ and hasattr(self, "checks_") else None
+        earlier = getattr(self, "checks_", None) if self.settled_ else None
 
         # 1. Labels that the memory has no room for are settled into the sums.
         staying = labels_that_stay(memory, capacity)
         if (leaving := memory.labeled & ~staying).any():
-            self.settled_ = self.sums_of(X[leaving], memory.take(leaving)).plus(self.settled_)
+            self.settled_ = self.sums_of(X[leaving], memory.take(leaving), self.classes_).plus(self.settled_)
         taught = np.flatnonzero(staying | sample_unlabeled(memory, self.max_unlabeled))
         lesson = memory.take(taught)
         self._count(lesson)
@@ -237,10 +237,14 @@ class ISBLPlusClassifier(StreamingClassifier):
                 self.equations_, self.class_count_, self.class_mass_, 1, self.checks_.record
             )
 
-    def sums_of(self, X: np.ndarray, memory: Memory) -> Settled:
+    def sums_of(self, X: np.ndarray, memory: Memory, classes: np.ndarray) -> Settled:
         """What labelled rows add to the sums, under this model's nodes."""
-        weights = self.C_ * class_weights(self.class_weight, self.classes_, self.class_mass_)
-        return Settled.of(self.map_, self.scale(X), memory, weights)
+        mass = np.maximum(
+            moved(self.class_mass_, self.classes_, classes), count_labels(memory.codes, len(classes))
+        )
+        return Settled.of(
+            self.map_, self.scale(X), memory, self.C_ * class_weights(self.class_weight, classes, mass)
+        )
 
     def _count(self, memory: Memory) -> None:
         self.class_count_ = count_labels(memory.codes, len(self.classes_))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from isbl_cli.learners.core.capacity import require_memory
+from isbl_cli.learners.core.copies import row_hashes
 from isbl_cli.learners.core.features import BroadMap, fit_broad_map
 from isbl_cli.learners.core.scaling import working_dtype
 from isbl_cli.learners.core.tails import UNBOUNDED, RobustScaler, fit_robust_scaler
@@ -19,6 +20,7 @@ def fit_nodes(
     """A column that is constant sleeps: it has no weights, so `wake` can give it some."""
     n_nodes = min(n_feature_nodes, X.shape[1]) + n_enhancement_nodes
     require_memory(8 * n_nodes**2, f"{n_nodes:,} nodes", "Use fewer nodes.")
+    X = X[np.argsort(row_hashes(X))]  # so that the samples below follow from content, and not from order
     scaler = fit_robust_scaler(X, scaling)
     awake = np.ptp(X, axis=0) > 0
     if scaler.scaler.per_row or not awake.any():

@@ -1,0 +1,98 @@
+"""Find the labels that are most likely wrong."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy.special import softmax
+
+from isbl_cli.encoders.identity import row_ids
+from isbl_cli.errors import UserError
+from isbl_cli.model.table_model import PLUS, TableModel
+from isbl_cli.model.training import Source, fit_model
+from isbl_cli.tables.labels import LabelReader, class_numbers
+from isbl_cli.tables.reading import Chunk, Table
+
+MOST_LISTED = 100_000
+
+
+@dataclass(frozen=True)
+class Audit:
+    chunk: Chunk  # the labelled rows, the most suspect first
+    labels: np.ndarray
+    suggested: np.ndarray
+    suspicion: np.ndarray  # from 0 to 1; above ½, the suggested class is not the label
+
+
+def remembered(model: TableModel, table: Table, chunk: Chunk, codes: np.ndarray | None = None) -> np.ndarray:
+    """For each row, its place among the memory's labelled rows, or -1. Among copies, one with its own label."""
+    if not model.rows:
+        return np.full(len(chunk), -1)
+    known = model.rows.take(np.flatnonzero(model.rows.memory.labeled))
+    schema = model.encoding.schema.reconsidered(table, chunk)
+    ids = row_ids(pa.concat_batches([schema.conform(known.values), schema.read(table, chunk)]))
+    theirs, ours = np.split(ids, [len(known.values)])
+
+    def find(among: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        distinct, firsts = np.unique(among, return_index=True)
+        return np.r_[firsts, -1][pd.Index(distinct).get_indexer(wanted)]
+
+    if codes is None:
+        return find(theirs, ours)
+    exact = find(theirs + known.memory.codes.astype(np.uint64), ours + codes.astype(np.uint64))
+    return np.where(exact >= 0, exact, find(theirs, ours))
+
+
+def audit_table(model: TableModel, source: Source) -> Audit:
+    """Set each label against the model's view of its row without it. The model's label goes before the table's.
+
+    A model that remembers no rows cannot leave one out, so ISBL+ is fitted to the table in its place.
+    """
+    if not model.rows:
+        params = model.recipe.params if model.recipe.method == PLUS else {}
+        params = {key: value for key, value in params.items() if key != "memory_rows"}
+        recipe = replace(model.recipe, method=PLUS, params=params, memory=True, estimate=False)
+        model = fit_model(recipe, source)[0]
+    assert model.rows is not None
+    table, checks = source.table, model.network.checks
+    reader, n_known = (
+        LabelReader(table, model.rule, source.filled.labels),
+        int(model.rows.memory.labeled.sum()),
+    )
+    record = checks.record.take(slice(len(checks.record) - n_known, None))
+    held_out, keys = (
+        softmax(checks.link.logits(record.scores), axis=1),
+        np.array(list(model.spellings), object),
+    )
+    held_out[record.alone, record.codes[record.alone]] = 0  # a class of one label is often a slip of the pen
+
+    found: Audit | None = None
+    for chunk in table.chunks():
+        labels = reader.read(chunk)
+        places = remembered(model, table, chunk, class_numbers(labels, list(keys)))
+        labels[places >= 0] = keys[record.codes[places[places >= 0]]]
+        if not len(rows := np.flatnonzero(labels != "")):
+            continue
+        chunk, labels, places = chunk.take(rows), labels[rows], places[rows]
+        probabilities = model.judge(model.encoding.read(table, chunk)).probabilities
+        probabilities[places >= 0] = held_out[places[places >= 0]]
+        given = keys == labels[:, None]
+        suspicion = (1 + (probabilities * ~given).max(axis=1) - (probabilities * given).sum(axis=1)) / 2
+        found = _most_suspect(found, Audit(chunk, labels, keys[probabilities.argmax(axis=1)], suspicion))
+    if found is None:
+        raise UserError(f"{table.name} has no labelled row, and none that the model remembers a label for.")
+    spelt = np.frompyfunc((reader.classes() | model.spellings).get, 1, 1)
+    return replace(found, labels=spelt(found.labels), suggested=spelt(found.suggested))
+
+
+def _most_suspect(*audits: Audit | None) -> Audit:
+    parts = [each for each in audits if each]
+    columns = [
+        np.concatenate([getattr(each, name) for each in parts])
+        for name in ("labels", "suggested", "suspicion")
+    ]
+    order = np.argsort(-columns[-1], kind="stable")[:MOST_LISTED]
+    return Audit(
+        Chunk.join([each.chunk for each in parts]).take(order), *(column[order] for column in columns)
+    )
