@@ -86,11 +86,8 @@ def test_libraries_stay_in_their_place(part):
     ]
 
 
-@pytest.mark.parametrize(
-    "in_model", [False, pytest.param(True, marks=pytest.mark.xfail(reason="table_model and training"))]
-)
-def test_no_circle(in_model):
-    modules = [module for module in IMPORTS if (part_of(module) == "model") == in_model]
+def test_no_circle():
+    modules = list(IMPORTS)
     TopologicalSorter({module: IMPORTS[module] for module in modules}).prepare()
 
 

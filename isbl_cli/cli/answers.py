@@ -123,7 +123,7 @@ def audit(
             output, opened, [*columns, *cells], [[*columns.values(), *cells.values()]], reading.encoding
         )
     log.info(
-        f"The model disagrees with {(found.labels != found.suggested).sum():,} of {len(found.labels):,} labels. "
+        f"The model doubts {(found.labels != found.suggested).sum():,} of {len(found.labels):,} labels. "
         f"Correct those that are wrong in the column {fitted.rule.column!r}, then run: "
         f"isbl update {model} {table} --labels {output or 'FILLED'}"
     )

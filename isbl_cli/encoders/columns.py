@@ -134,7 +134,7 @@ class Schema:
         return replace(self, columns=[reconsider(column) for column in self.columns])
 
     def read(self, table: Table, chunk: Chunk, names: list[str] | None = None) -> pa.RecordBatch:
-        """The values of some inputs, by default all. A column that the table lacks is null, or its constant."""
+        """The values of some inputs, by default all. One that the table lacks is null, or its constant."""
         wanted = set(names or (column.name for column in self.inputs))
 
         def read(column: Column) -> pa.Array:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state, check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -37,7 +37,7 @@ _CACHE_PIXELS = 12_800  # the responses to this many patches stay in the process
 _CONTRAST_FLOOR = 0.1
 
 
-class PatchEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class PatchEncoder(TransformerMixin, BaseEstimator):
     """Turn flattened images into short unit vectors whose neighbours look alike.
 
     After Coates, Lee and Ng (2011): every patch is compared with centroids learned by k-means, and the
@@ -128,7 +128,6 @@ class PatchEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             self._describe(thicken(images[: half + 1])) - features[: half + 1],
         ]
         self.components_ = _components(features - self.mean_, distortions, self.n_components)
-        self._n_features_out = len(self.components_)
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
@@ -140,6 +139,10 @@ class PatchEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             return unit_rows((self._describe(self._images(rows[block])) - self.mean_) @ self.components_.T)
 
         return np.vstack(threaded(encode, self._blocks(rows)))
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array([f"patchencoder{number}" for number in range(len(self.components_))], object)
 
     def _blocks(self, rows: np.ndarray) -> Iterator[slice]:
         return gen_batches(len(rows), max(1, _BLOCK_PIXELS // self.n_features_in_))

@@ -1,4 +1,4 @@
-"""The stored form of a model's parts: JSON and NumPy arrays in an uncompressed zip. Reading it runs no code."""
+"""The stored form of a model's parts: JSON and NumPy arrays in a zip. Reading it runs no code."""
 
 import json
 import zipfile

@@ -26,7 +26,7 @@ class Audit:
 
 
 def remembered(model: TableModel, table: Table, chunk: Chunk, codes: np.ndarray | None = None) -> np.ndarray:
-    """For each row, its place among the memory's labelled rows, or -1. Among copies, one with its own label."""
+    """For each row, its place among the memory's labelled rows, or -1. Of copies, one with its label."""
     if not model.rows:
         return np.full(len(chunk), -1)
     known = model.rows.take(np.flatnonzero(model.rows.memory.labeled))
@@ -45,7 +45,7 @@ def remembered(model: TableModel, table: Table, chunk: Chunk, codes: np.ndarray 
 
 
 def audit_table(model: TableModel, source: Source) -> Audit:
-    """Set each label against the model's view of its row without it. The model's label goes before the table's.
+    """Set each label against the model's view of its row without it. A remembered label comes first.
 
     A model that remembers no rows cannot leave one out, so ISBL+ is fitted to the table in its place.
     """

@@ -42,8 +42,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     """Classify the rows of a raw table, of which only some have labels.
 
     A table is a pandas or polars frame, a file's path, a record or a list of them, or an array. It may have
-    text, dates and gaps, and its columns are matched by name. A row is unlabelled where its label is None, NaN
-    or empty; as in the commands, -1 is a class unless `unlabeled` says otherwise.
+    text, dates and gaps, and its columns are matched by name. A row is unlabelled where its label is None,
+    NaN or empty; as in the commands, -1 is a class unless `unlabeled` says otherwise.
 
     The cost is that of the method. Drawback: with its memory, the model holds up to 20,000 training rows.
 
@@ -178,7 +178,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     def review(
         self, X: Any, *, precision: float | None = None, probabilities: bool = False, why: bool = False
     ) -> pd.DataFrame:
-        """The columns that `isbl predict` adds, with the same options. Columns that have shifted are logged."""
+        """The columns that `isbl predict` adds, with the same options. Shifted columns are logged."""
         with self._opened(X, labelled=False) as source:
             acceptance = None if precision is None else plan_acceptance(self.model_.network.checks, precision)
             predictor = Predictor(self.model_, acceptance, probabilities, why)
@@ -258,11 +258,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _recipe(self, column: str) -> Recipe:
-        kinds = (_texts(given) or [] for given in (self.ignore, self.numeric, self.categorical, self.date))
+        kinds: Any = {k: _texts(getattr(self, k)) or [] for k in ("ignore", "numeric", "categorical", "date")}
         weights, seed = self.class_weight, self.random_state
         return Recipe(
             LabelRule(column, _texts(self.unlabeled), self.keep_case),
-            ColumnChoices(*kinds, image_shape=self.image_shape, deskew=self.deskew),  # type: ignore[misc]
+            ColumnChoices(**kinds, image_shape=self.image_shape, deskew=self.deskew),
             self.method,
             dict(self.params or {}),
             self.memory,
@@ -292,7 +292,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
 
 def load_model(path: str | PathLike[str]) -> TableClassifier:
-    """Read a model that `isbl fit` or `TableClassifier.save` wrote, with its memory if that lies beside it."""
+    """Read a model that `isbl fit` or `TableClassifier.save` wrote, with its memory if that is there."""
     model = read_model(Path(path))
     recipe = model.recipe
     classifier = TableClassifier(

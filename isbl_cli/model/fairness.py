@@ -13,7 +13,7 @@ _FALSE_ALARMS = 0.001
 def look_random(labeled: np.ndarray, unlabeled: np.ndarray) -> bool:
     """False if the two sets of features differ along a main axis, or in their distance from the centre.
 
-    That finds labels given to the first rows of a sorted file, or equally to unequal classes. It cannot find all.
+    That finds labels given to the first rows of a sorted file, or equally to unequal classes, but not all.
     """
     if min(len(labeled), len(unlabeled)) < _LEAST_ROWS or not labeled.shape[1]:
         return True

@@ -14,7 +14,7 @@ from isbl_cli.tables.header import numbered_names
 
 
 def as_table(X: Any) -> Path | pd.DataFrame:
-    """From a path, a pandas or polars frame, one record, a list of records, a dict of columns, or an array."""
+    """From a path, a pandas or polars frame, a record, a list of them, a dict of columns, or an array."""
     if isinstance(X, str | PathLike):
         return Path(X)
     if isinstance(X, pd.DataFrame):

@@ -19,7 +19,7 @@ from isbl_cli.model.archive import build_part
 from isbl_cli.model.history import Batch
 from isbl_cli.model.network import Network
 from isbl_cli.model.table_model import METHODS, PLUS, Recipe, TableModel
-from isbl_cli.tables.values import CATEGORY, DATE, IDENTIFIER, NUMBER
+from isbl_cli.tables.values import CATEGORY, IDENTIFIER
 
 # What version 1 left to constants in the code.
 _FARTHEST, _FARTHEST_SCALED, _SCORE_FLOOR, _SHARPNESS = 10.0, 1e6, 0.02, 8.0
@@ -28,7 +28,7 @@ _IGNORED_KINDS = {"as asked": IGNORED, "the label": LABEL, "an identifier": IDEN
 
 
 def build_version_1(part: str, fields: dict[str, Any]) -> Any:
-    """Each part of a version 1 file, the innermost first. It has no memory, so all that it learnt is settled."""
+    """Each part of a version 1 file, the innermost first. All that it learnt counts as settled."""
     if part in ("column", "encoding"):
         return fields
     if part == "model":
@@ -58,10 +58,10 @@ def _model(
     schema = Schema([_column(**each) for each in old], **encoding)
     used = [each for each in old if each["kind"] != IGNORED]
     used.sort(key=lambda each: (each["kind"], each["centre"], each["spread"], each["categories"]))
-    choices = ColumnChoices(*([each.name for each in schema.columns if each.kind == kind] for kind in _ASKED))
+    choices = ColumnChoices([each.name for each in schema.columns if each.kind == IGNORED])
     blocks: list[Block] = [Pixels([each["name"] for each in used], patches)]
     if patches:
-        choices = ColumnChoices(choices.ignore, image_shape=patches.image_shape, deskew=patches.deskew)
+        choices = replace(choices, image_shape=patches.image_shape, deskew=patches.deskew)
     else:
         blocks = [block for each in used for block in _blocks(**each)]
 
@@ -84,9 +84,6 @@ def _model(
         learner=learner,
         **rest,
     )
-
-
-_ASKED = (IGNORED, NUMBER, CATEGORY, DATE)  # in the order of `ColumnChoices`
 
 
 def _column(name: str, kind: str, note: str, **_: Any) -> Column:

@@ -66,15 +66,16 @@ def describe_shifts(shifts: list[Shift]) -> list[str]:
 def describe_acceptance(predictor: Predictor) -> str:
     plan, n_rows = predictor.acceptance, predictor.drift.n_rows
     assert plan is not None
+    backing, precision = f"{plan.n_fair:,} random labels", f"a precision of {plan.precision:.1%}"
     if np.isfinite(plan.threshold):
         return (
-            f"Accepted {predictor.n_accepted:,} of {n_rows:,} rows ({predictor.n_accepted / n_rows:.1%}), at a "
-            f"confidence of {plan.threshold:.4f} or more. From {plan.n_fair:,} random labels, their precision is at "
-            f"least {plan.precision:.1%} with {1 - RISK:.0%} certainty, if this table is like the labelled rows."
+            f"Accepted {predictor.n_accepted:,} of {n_rows:,} rows ({predictor.n_accepted / n_rows:.1%}), "
+            f"at a confidence of {plan.threshold:.4f} or more. {backing} back {precision} "
+            f"with {1 - RISK:.0%} certainty, if this table is like the labelled rows."
         )
     remedy = (
-        f"About {plan.n_needed:,} would do, at the error rate seen so far: get them with isbl suggest --random."
-        if plan.n_needed
-        else "Even the surest predictions err more often, so ask for less, or improve the model with more labels."
+        "Even the surest predictions err more often. Ask for less, or improve the model with more labels."
     )
-    return f"Accepted no rows: {plan.n_fair:,} random labels cannot back a precision of {plan.precision:.1%}. {remedy}"
+    if plan.n_needed:
+        remedy = f"About {plan.n_needed:,} would do, at the error rate so far. Use isbl suggest --random."
+    return f"Accepted no rows: {backing} cannot back {precision}. {remedy}"

@@ -53,7 +53,7 @@ class _Shard:
 def fit_files(
     recipe: Recipe, paths: Sequence[Path], reading: ReadOptions, filled: list[Path], workers: Workers
 ) -> TableModel:
-    """Only workers open the files. Their results are added in the order of `paths`, wherever they were made."""
+    """Only workers open the files. Their results are added in the order of `paths`, wherever made."""
     if any(str(path) == "-" for path in paths) and not (workers.serial and len(paths) == 1):
         raise UserError("Standard input cannot be one of several tables, or go to other workers.")
     if workers.scheduler:

@@ -1,4 +1,4 @@
-"""A model's files: MODEL, which holds no rows; MODEL.memory, which does; and the model before the last change.
+"""A model's files: MODEL, which holds no rows; MODEL.memory, which does; and the model before a change.
 
 The memory file holds the rows of both models, each under a key that only that model has. It is replaced
 first, so a kill between the renames leaves the old model with all its rows.

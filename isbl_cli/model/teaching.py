@@ -122,7 +122,7 @@ def check_sums(
     memory: Memory,
     before: Checks | None,
 ) -> TableModel:
-    """Give a learner of sums its checks, from rows X that it has learnt and the checks that it had `before`."""
+    """Give a learner of sums its checks, from rows X that it has learnt and those that it had `before`."""
     recorded = np.flatnonzero(memory.labeled)[:MOST_ENTRIES]
     record = before.record if before else Record.empty()
     if len(recorded):
@@ -135,7 +135,7 @@ def check_sums(
 
 
 def _record_of(learner: BLSClassifier, X: np.ndarray, memory: Memory) -> Record:
-    """Leave each labelled row, with its copies, out of the sums. In ISBL it stays in the graph, unlabelled."""
+    """Leave each labelled row, with its copies, out of the sums. In ISBL it stays in the graph."""
     firsts, groups = group_copies(X, memory.codes)
     weights = class_weights(learner.class_weight, learner.classes_, learner.class_mass_)[memory.codes]
     weights *= learner.C_ * memory.weights * memory.ages

@@ -89,12 +89,11 @@ def update_model(
         known = {int(row): label for batch in earlier for row, label in batch.filled.items()}
         key = model.rule.key
         filled = {row: label for row, label in filled.items() if key(label) != key(known.get(row, ""))}
-        if len(earlier) == len(model.history) and (filled or own_are_new):
-            if fingerprint.labels or not any(batch.labels_digest for batch in earlier):
-                return _start_over(
-                    model, replace(source, filled=replace(source.filled, labels=known | filled))
-                )
-        had_own = own_are_new and any(batch.labels_digest for batch in earlier)
+        had_labels = any(batch.labels_digest for batch in earlier)
+        is_all = len(earlier) == len(model.history) and (fingerprint.labels or not had_labels)
+        if is_all and (filled or own_are_new):
+            return _start_over(model, replace(source, filled=replace(source.filled, labels=known | filled)))
+        had_own = own_are_new and had_labels
         if had_own or (not model.rows and (filled.keys() & known or _relabels(table, model, filled))):
             raise UserError(f"{table.name} was learnt before with other labels. {_no_revision(model)}")
     if not (own_are_new or filled):
@@ -167,7 +166,7 @@ def prepare_lesson(
 
 
 def mark_skewed(lesson: Lesson, source: Source, sample: Sample) -> Lesson:
-    """Take labels as picked if their rows are unlike the table's others. Its own and the filled are tested apart."""
+    """Take labels as picked if their rows are unlike the table's others. Filled ones are tested apart."""
     memory, filled = lesson.rows.memory, np.isin(sample.chunk.rows, list(source.filled.labels))
     if memory.labeled.all() or not memory.labeled.any():
         return lesson
@@ -221,7 +220,8 @@ def _no_revision(model: TableModel) -> str:
             else f"{model.recipe.method} keeps no rows"
         )
     return (
-        f"{cause}, so it cannot replace {'those' if model.rows else 'a label'}: one given again counts beside the old. "
+        f"{cause}, so it cannot replace {'those' if model.rows else 'a label'}: "
+        "one given again counts beside the old. "
         f"To correct labels, run isbl fit on all the tables, with {PLUS} and its memory."
     )
 
@@ -239,9 +239,10 @@ def _notices(before: TableModel, after: TableModel, lesson: Lesson, shifts: list
         if names := dict.fromkeys(
             [*(block.columns[0] for block in grown), *(shift.column for shift in shifts)]
         ):
+            listed = ", ".join(map(repr, list(names)[:5]))
             yield (
-                f"{before.recipe.method} keeps the encoding of its first table, so it cannot learn what is new in "
-                f"{', '.join(map(repr, list(names)[:5]))}. Run isbl fit on a table that has it, or use {PLUS}."
+                f"{before.recipe.method} keeps the encoding of its first table, so it cannot learn "
+                f"what is new in {listed}. Run isbl fit on a table that has it, or use {PLUS}."
             )
     elif any(shift.kind == OUT_OF_RANGE for shift in shifts):
         remedy = "run isbl fit on the new rows" if after.learner.settled_ else "update with --forget 0.01"

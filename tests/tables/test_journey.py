@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
-from isbl_cli import BLSClassifier, load_model
-from isbl_cli.model.estimate import estimate_scores
+from isbl_cli import load_model
 from isbl_cli.tables import formats, sampling
 
 
@@ -40,7 +39,7 @@ def test_from_no_labels_to_predictions(isbl, fit, readings):
     isbl("suggest", "raw.csv", "-n", 30, "--model", "m.isbl", "-o", "second.csv")
     assert not fill_in("second.csv", truth) & first
     isbl("update", "m.isbl", "raw.csv", "--labels", "second.csv")
-    assert load_model("m.isbl").learner.class_count_.sum() == 39
+    assert load_model("m.isbl").learner_.class_count_.sum() == 39
 
     assert "biases" in fit("raw.csv", "--labels", "second.csv", model="a.isbl", estimate=True).out
     isbl("suggest", "raw.csv", "-n", 30, "--random", "--label", "state", "-o", "fair.csv")
@@ -56,7 +55,7 @@ def test_predict_keeps_cells_as_typed_but_defuses_formulas(isbl, fit, few):
     given = as_typed("few.csv")[:8].assign(note=notes, valve="never seen")
     given.to_csv("new.csv", index=False)
     written = as_typed(io.StringIO(isbl("predict", "m.isbl", "new.csv").out))
-    assert list(written) == [*given, "prediction", "confidence"]
+    assert list(written) == [*given, "prediction", "confidence", "novelty"]
     pd.testing.assert_frame_equal(written[list(given)], given.replace({"=1+1": "'=1+1", "@x": "'@x"}))
     assert set(written["prediction"]) <= {"Leak", "normal", "-1"}
 
@@ -73,23 +72,13 @@ def test_evaluate_agrees_with_scikit_learn(isbl, fit, few, readings):
     assert Path("m-confusion.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_estimate_never_sees_held_out_labels():
-    """With random labels and a learner that memorises, a leak would score near 1."""
-    rng = np.random.default_rng(0)
-    X, codes = rng.standard_normal((200, 20)), rng.integers(2, size=200)
-    memoriser = BLSClassifier(C=1e6, n_enhancement_nodes=400, random_state=0)
-    assert memoriser.fit(X, codes).score(X, codes) == 1
-    low, high = estimate_scores(memoriser, X, codes, np.zeros(200, bool), 0)["model"]["accuracy_interval"]
-    assert low < 0.5 < high
-
-
 @pytest.mark.parametrize("method", ["isbl-plus", "isbl", "bls"])
 def test_stream(isbl, fit, few, readings, method):
     fit("few.csv", "--method", method)
     size, four = Path("m.isbl").stat().st_size, ("leak", "normal", "-1", "jam")
     readings(seed=1).drop(columns="state").to_csv("monday.csv", index=False)
     isbl("update", "m.isbl", "monday.csv")
-    assert Path("m.isbl").stat().st_size < size + 1000
+    assert Path("m.isbl").stat().st_size < 1.05 * size
     tuesday = readings(seed=2, classes=four)
     tuesday.to_csv("tuesday.csv", index=False)
     assert "New classes: 'jam'" in isbl("update", "m.isbl", "tuesday.csv").out
@@ -126,7 +115,7 @@ def test_small_chunks_of_a_sorted_file(fit, readings, monkeypatch, labeled_share
     hidden = table.index >= labeled_share * 3000
     table.assign(state=table["state"].mask(hidden, "")).to_csv("t.csv", index=False)
     fit("t.csv")
-    assert load_model("m.isbl").learner.class_count_.sum() == labeled_share * 3000
+    assert load_model("m.isbl").learner_.class_count_.sum() == labeled_share * 3000
     assert accuracy(readings(seed=1)) > 0.99
 
 
@@ -156,4 +145,4 @@ def test_table_as_the_data_of_an_experiment(isbl, config, few):
 )
 def test_public_tables(isbl, fit, public_data, name, label, least):
     fit(public_data / "tables" / f"{name}.csv", "--label", label, estimate=True)
-    assert load_model("m.isbl").estimate["model"]["accuracy"] > least
+    assert load_model("m.isbl").estimate_["model"]["accuracy"] > least

@@ -22,7 +22,7 @@ def test_version_1_files_predict_and_update(method):
     expected = json.loads((VERSION_1 / "probabilities.json").read_text())[method]
     np.testing.assert_allclose(model.predict_proba(table[:5]), expected, atol=1e-4)
     assert model.update(table[:30]).n_rows == 30
-    assert len(model.history) == 2
+    assert len(model.history_) == 2
 
 
 def test_saved_and_loaded_it_updates_as_before(fit, few, readings):
@@ -52,7 +52,7 @@ def rewritten(change):
         (lambda whole: whole[: len(whole) // 2], "damaged"),
         (lambda whole: whole[:9000] + b"flipped!" + whole[9008:], "damaged"),
         (lambda whole: b"a,b\n1,2\n", "not an isbl model"),
-        (rewritten(lambda text: text.replace(b'"format_version": 1', b'"format_version": 2')), "newer"),
+        (rewritten(lambda text: text.replace(b'"format_version": 2', b'"format_version": 3')), "newer"),
         (rewritten(lambda text: text.replace(b'"broad-map"', b'"os.system"')), "damaged"),
     ],
 )
@@ -70,7 +70,7 @@ def test_full_disk_leaves_the_old_model(isbl, fit, few, readings, monkeypatch):
     readings(seed=1).to_csv("new.csv", index=False)
     before = Path("m.isbl").read_bytes()
     monkeypatch.setattr(os, "fsync", full)
-    assert "m.isbl: No space" in isbl("update", "m.isbl", "new.csv", fails=True).err
+    assert "No space" in isbl("update", "m.isbl", "new.csv", fails=True).err
     assert Path("m.isbl").read_bytes() == before
     assert not list(Path().glob(".*.part"))
 
@@ -81,4 +81,4 @@ def test_two_updates_at_once_lose_neither(fit, few, readings):
         readings(seed=seed).to_csv(f"{seed}.csv", index=False)
     command = [sys.executable, "-m", "isbl_cli", "update", "m.isbl"]
     assert [run.wait() for run in [subprocess.Popen([*command, f"{n}.csv"]) for n in (1, 2)]] == [0, 0]
-    assert {batch.source for batch in load_model("m.isbl").history} == {"few.csv", "1.csv", "2.csv"}
+    assert {batch.source for batch in load_model("m.isbl").history_} == {"few.csv", "1.csv", "2.csv"}

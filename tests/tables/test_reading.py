@@ -106,7 +106,7 @@ def test_thousands_of_categories_stay_narrow(fit, readings):
     table = readings(6000).assign(town=np.random.default_rng(0).integers(2500, size=6000).astype(str))
     table.assign(town="t" + table["town"]).to_csv("t.csv", index=False)
     fit("t.csv")
-    assert load_model("m.isbl").encoding.width < 120
+    assert load_model("m.isbl").model_.encoding.width < 120
 
 
 @pytest.mark.parametrize(

@@ -36,8 +36,8 @@ def shards(isbl, few, readings):
 def assert_same_model(first, second):
     ours, theirs = load_model(first), load_model(second)
     assert ours.classes_.tolist() == theirs.classes_.tolist() == ["-1", "Leak", "normal", "jam", "burst"]
-    np.testing.assert_array_equal(ours.learner.class_count_, theirs.learner.class_count_)
-    np.testing.assert_allclose(ours.learner.weights_, theirs.learner.weights_, atol=1e-4)
+    np.testing.assert_array_equal(ours.learner_.class_count_, theirs.learner_.class_count_)
+    np.testing.assert_allclose(ours.learner_.weights_, theirs.learner_.weights_, atol=1e-4)
 
 
 def test_shards_equal_updates_in_turn(isbl, fit, shards):

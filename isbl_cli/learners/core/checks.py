@@ -26,7 +26,7 @@ class Checks:
     def fit(
         record: Record, typical: np.ndarray, X: np.ndarray, earlier: "Checks | None", rng: np.random.Generator
     ) -> "Checks":
-        """X are scaled rows without copies, and `typical` the scores of some. `earlier` is for rows now gone."""
+        """X are scaled rows without copies, `typical` the scores of some. `earlier` is of rows now gone."""
         link = earlier.link if earlier and not len(record) else fit_link(record, typical)
         return Checks(record, link, fit_novelty(X, rng, earlier.novelty if earlier else None))
 

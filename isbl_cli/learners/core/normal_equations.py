@@ -90,9 +90,8 @@ class NormalEquations:
         """Make room for nodes that were 0 in every row so far."""
         where = np.full(count, position)
         self.square = np.insert(np.insert(self.square, where, 0, axis=0), where, 0, axis=1)
-        self.diagonal, self.cross = (
-            np.insert(each, where, 0, axis=0) for each in (self.diagonal, self.cross)
-        )
+        self.diagonal = np.insert(self.diagonal, where, 0)
+        self.cross = np.insert(self.cross, where, 0, axis=0)
         self.factored_ridge = None
 
     def scale(self, factor: float) -> None:

@@ -24,7 +24,9 @@ class Record:
 
     @staticmethod
     def empty() -> "Record":
-        return Record(np.empty((0, 0), np.float32), np.empty(0, int), *np.empty((2, 0)), np.empty(0, bool))
+        return Record(
+            np.empty((0, 0), np.float32), np.empty(0, int), np.empty(0), np.empty(0), np.empty(0, bool)
+        )
 
     @staticmethod
     def of(

@@ -16,6 +16,7 @@ from isbl_cli.learners.core.record import Record
 from isbl_cli.learners.core.ridge import network_scores
 from isbl_cli.learners.core.scaling import SCALINGS, working_dtype
 from isbl_cli.learners.core.streaming import StreamingClassifier, count_labels
+from isbl_cli.learners.core.tails import RobustScaler
 from isbl_cli.learners.plus.memory import FADED, Memory, labels_that_stay, merge, sample_unlabeled
 from isbl_cli.learners.plus.nodes import fit_nodes, wake
 from isbl_cli.learners.plus.pool import Guesses, guess
@@ -65,6 +66,8 @@ class ISBLPlusClassifier(StreamingClassifier):
     scaling : {"auto", "columns", "rows", "global"}
         As in `BLSClassifier`, but "columns" also tames heavy tails. "auto" is "columns",
         or "global" for rows of length 1, such as those of `PatchEncoder`.
+    unlabeled : number, str or None
+        As in `BLSClassifier`.
     random_state : int, RandomState or None
 
     Attributes
@@ -86,6 +89,7 @@ class ISBLPlusClassifier(StreamingClassifier):
     True
     """
 
+    scaler_: RobustScaler
     checks_: Checks
     settled_: Settled | None
 
@@ -114,6 +118,7 @@ class ISBLPlusClassifier(StreamingClassifier):
         memory_rows: int = MEMORY_ROWS,
         class_weight: dict[Any, float] | str | None = None,
         scaling: str = "auto",
+        unlabeled: Any = -1,
         random_state: Any = None,
     ) -> None:
         self.n_feature_nodes = n_feature_nodes
@@ -125,6 +130,7 @@ class ISBLPlusClassifier(StreamingClassifier):
         self.memory_rows = memory_rows
         self.class_weight = class_weight
         self.scaling = scaling
+        self.unlabeled = unlabeled
         self.random_state = random_state
 
     def _start(self) -> None:
@@ -146,10 +152,10 @@ class ISBLPlusClassifier(StreamingClassifier):
         kept = work.teach(rows, memory)
         work.rows_, work.memory_ = rows[kept], memory.take(kept)
         work.n_unlabeled_ += int(np.sum(codes == UNLABELED))
-        vars(self).update(vars(work))
+        self.__dict__ = work.__dict__
 
     def prepare(self, X: np.ndarray, memory: Memory, classes: np.ndarray, ageing: float = 1) -> Memory:
-        """Fit or widen the nodes, and age the sums. Returns `memory`, in the classes that still have labels."""
+        """Fit or widen the nodes, and age the sums. Returns `memory`, in the classes that are left."""
         if not hasattr(self, "seed_"):
             self._start()
         settled = self.settled_ if self.is_settled(memory, ageing) else None
@@ -172,7 +178,7 @@ class ISBLPlusClassifier(StreamingClassifier):
         return memory
 
     def teach(self, X: np.ndarray, memory: Memory, most_rows: float = np.inf) -> np.ndarray:
-        """Learn prepared rows afresh, on top of what is settled. Returns the positions of those to remember."""
+        """Learn prepared rows afresh, on top of what is settled. Returns the positions of those to keep."""
         rng, capacity = (
             np.random.default_rng(self.seed_),
             int(min(self.memory_rows or MEMORY_ROWS, most_rows)),
@@ -191,7 +197,7 @@ class ISBLPlusClassifier(StreamingClassifier):
             firsts, groups = group_copies(X if len(taught) == len(X) else X[taught], lesson.codes)
             scaled, n_classes = self.scale(X[taught[firsts]]), len(self.classes_)
             labels, weights = pool_labels(groups, lesson.codes, lesson.weights * lesson.ages, n_classes)
-            labeled = labels.any(axis=1)
+            labeled = labels.sum(axis=1) > 0
 
             # 3. The experts guess the classes of the other rows, and are pooled.
             guesses, hidden_in, self.trust_ = self._guess(scaled, labels, weights, rng)
@@ -227,7 +233,7 @@ class ISBLPlusClassifier(StreamingClassifier):
         if (settled := getattr(self, "settled_", None)) is None:
             return False
         remembered = np.unique(memory.codes[memory.labeled])
-        return ageing * settled.age >= FADED or len(remembered) < np.count_nonzero(self.class_count_)
+        return bool(ageing * settled.age >= FADED or len(remembered) < np.count_nonzero(self.class_count_))
 
     def settle_all(self) -> None:
         """Go on without the rows: all that they taught now lies in the sums."""

@@ -34,7 +34,7 @@ def guess(
 ) -> Guesses:
     """p = softmax(Σₑ wₑ scoresₑ), with the w ≥ 0 that best predicts held-out labels.
 
-    The graph joins the `mapped` rows. Every column of `labels` has some. A view's own fold has no say in its w.
+    The graph joins the `mapped` rows. Every column of `labels` has some. A view's fold has no say in its w.
     """
     graph = local_graph(mapped, n_neighbors)
     # With neighbours close together in memory, products with the graph take half the time.
@@ -75,14 +75,14 @@ def deal_folds(labels: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray
 
 
 def arbitrary_cut(lesson: Lesson) -> float:
-    """The share of edges that random borders cut. In few dimensions it is small, so a clean cut must beat it."""
+    """The share of edges that random borders cut. It is small in few dimensions; a clean cut beats it."""
     shape = (3, lesson.X.shape[1], lesson.labels.shape[1])
     directions = np.random.default_rng(0).standard_normal(shape).astype(lesson.X.dtype)
     return float(np.mean([cut_ratio(lesson.graph, lesson.X @ each) for each in directions])) + 1e-5
 
 
 def pool_weights(scores: np.ndarray, labels: np.ndarray, clean: float) -> np.ndarray:
-    """Fit the pool, starting from equal trust plus a bonus for "clusters" if its classes have gaps between them.
+    """Fit the pool, starting from equal trust plus a bonus for "clusters" if its cut is `clean`.
 
     The start is all there is to go on with one label a class, and counts for little with many.
     """
