@@ -82,7 +82,7 @@ def boosted_until(accuracy: float) -> Row:
 
 def pandas_floor(folder: Path) -> Row:
     """Read the CSV, do the model's three matrix products, and write it."""
-    learner = load_model(folder / "model").learner
+    learner = load_model(folder / "model").learner_
     factors = [m.astype(np.float32) for m in (learner.map_.encoder, learner.map_.enhancer[:-1])]
     weights = learner.weights_[-factors[1].shape[1] :].astype(np.float32)
 

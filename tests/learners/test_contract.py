@@ -51,9 +51,15 @@ def assert_sound(model, X):
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1, rtol=1e-6)
 
 
-@parametrize_with_checks(
-    LEARNERS, expected_failed_checks=lambda _: {"check_classifiers_classes": "-1 marks an unlabelled row"}
-)
+NO_REPEATS = "a weight scales a row's loss; repeating the row would also move the nodes and the graph"
+DIFFERENCES = {
+    "check_classifiers_classes": "-1 marks an unlabelled row",
+    "check_sample_weight_equivalence_on_dense_data": NO_REPEATS,
+    "check_sample_weight_equivalence_on_sparse_data": NO_REPEATS,
+}
+
+
+@parametrize_with_checks(LEARNERS, expected_failed_checks=lambda _: DIFFERENCES)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -169,7 +175,7 @@ def test_stream_refuses_sign_labels(streamer, blobs):
         streamer.partial_fit(X, y, classes=[-1, 1])
 
 
-def test_stream_keeps_no_rows(streamer, blobs):
+def test_stream_stays_bounded(streamer, blobs):
     X, _, few = blobs
     size = len(pickle.dumps(streamer.partial_fit(X, few)))
     for _ in range(3):

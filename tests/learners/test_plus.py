@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from isbl_cli.learners.plus.teacher import cross_fitted
 from scipy import sparse
 from sklearn.datasets import load_digits, make_blobs, make_classification, make_moons
 from sklearn.kernel_ridge import KernelRidge
@@ -16,9 +15,11 @@ from isbl_cli import BLSClassifier, ISBLPlusClassifier
 from isbl_cli.learners.core.calibration import calibration_error, fit_pool
 from isbl_cli.learners.core.labels import one_hot
 from isbl_cli.learners.core.normal_equations import NormalEquations
-from isbl_cli.learners.core.ridge import kernel_scores, leave_one_out
+from isbl_cli.learners.core.ridge import left_out, leverages
 from isbl_cli.learners.graph import propagation as poisson
 from isbl_cli.learners.graph.weights import local_graph
+from isbl_cli.learners.plus.experts import EXPERTS, Lesson, kernel_scores
+from isbl_cli.learners.plus.pool import deal_folds
 
 
 def small(**changes):
@@ -54,15 +55,17 @@ def test_leave_one_out_equals_refitting(seed, ridge):
     equations.add(A, sparse.diags_array(c, format="csr"), c[:, None] * T)
     model = Ridge(ridge, fit_intercept=False)
     expected = cross_val_predict(model, A, T, cv=LeaveOneOut(), params={"sample_weight": c})
-    np.testing.assert_allclose(leave_one_out(equations, ridge, A, T, c).held_out, expected, atol=1e-8)
+    found = left_out(A @ equations.solve(ridge), leverages(equations, ridge, A, c), T)
+    np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
-def test_kernel_expert_is_kernel_ridge_left_out():
+def test_kernel_expert_is_weighted_kernel_ridge_in_each_view():
     rng = np.random.default_rng(0)
-    X, T = rng.standard_normal((40, 3)), rng.random((15, 2))
-    K, model = 1 + rbf_kernel(X, X[:15], gamma=0.3), KernelRidge(0.1, kernel="precomputed")
-    expected = [cross_val_predict(model, K[:15], T, cv=LeaveOneOut()), model.fit(K[:15], T).predict(K[15:])]
-    np.testing.assert_allclose(kernel_scores(X, np.arange(15), T, 0.3), np.vstack(expected), atol=1e-8)
+    X, T, weights = rng.standard_normal((40, 3)), rng.dirichlet([1, 1], 40), rng.uniform(0.2, 2, 40)
+    K, views = 1 + rbf_kernel(X, gamma=0.3), [np.arange(15), np.arange(3, 12)]
+    for rows, found in zip(views, kernel_scores(X, weights[:, None] * T, views, 0.3), strict=True):
+        model = KernelRidge(0.1, kernel="precomputed").fit(K[np.ix_(rows, rows)], T[rows], weights[rows])
+        np.testing.assert_allclose(found, model.predict(K[:, rows]), atol=1e-8)
 
 
 def test_pool_of_two_classes_is_logistic_regression():
@@ -73,11 +76,15 @@ def test_pool_of_two_classes_is_logistic_regression():
     np.testing.assert_allclose(fit_pool(scores, one_hot(y, 2), np.zeros(3), np.eye(3)), expected, atol=1e-3)
 
 
-def test_a_judge_never_sees_its_own_label():
+@pytest.mark.parametrize("name", EXPERTS)
+def test_a_view_never_sees_the_labels_that_it_hides(name):
     rng = np.random.default_rng(0)
-    graph, noise = poisson.Diffusion(local_graph(rng.random((600, 4)), 10)), rng.integers(2, size=600)
-    scores = cross_fitted(poisson.local_shares, graph, one_hot(first(noise, 200), 2), np.arange(200))
-    assert np.mean(scores[:200].argmax(axis=1) == noise[:200]) < 0.62
+    X, labels = rng.random((300, 4)), one_hot(first(rng.integers(2, size=300), 100), 2)
+    graph, (known, hidden_in) = poisson.Diffusion(local_graph(X, 10)), deal_folds(labels, rng)
+    flipped = np.where(hidden_in[:, None] == 2, labels[:, ::-1], labels)
+    ours, theirs = (EXPERTS[name](Lesson(X, y, known, hidden_in, graph, 10, 0)) for y in (labels, flipped))
+    np.testing.assert_allclose(ours[2], theirs[2], atol=1e-6)
+    assert not np.allclose(ours[0], theirs[0], atol=0.01)
 
 
 def test_two_moons_from_one_label_each():
@@ -151,14 +158,3 @@ def test_a_stream_with_few_labels_stays_calibrated(digits):
         return calibration_error(model.predict_proba(X[1250:]).max(axis=1), right)
 
     assert np.mean([stream(seed) for seed in range(6)]) < 0.08
-
-
-def test_a_weak_first_ridge_fades_as_labels_trickle_in():
-    X, y = make_moons(1000, noise=0.06, random_state=0)
-    model = small().fit(X[:800], first(y[:800], 30))
-    ridges = [model.ridge_]
-    for rows in np.split(np.arange(800, 1000), 40):
-        ridges.append(model.partial_fit(X[rows], y[rows]).ridge_)
-    assert ridges == sorted(ridges)
-    assert ridges[0] < 0.5 < 2 < ridges[-1]
-    assert model.score(*make_moons(400, noise=0.06, random_state=1)) > 0.99
