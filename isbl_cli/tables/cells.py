@@ -86,7 +86,7 @@ def word_key(text: str, keep_case: bool = False) -> str:
     >>> word_key(" Normal. "), word_key("1.0"), word_key("+1"), word_key("1.50")
     ('normal', '1', '1', '1.50')
     """
-    text = as_typed(tidy(text).strip('"'))
+    text = as_typed(tidy(text).strip('"\0'))
     text = re.sub(r"^\+?(-?\d+)(?:[.,](?:0{1,2}|0{4,}))?$", r"\1", re.sub(r"(?<=\w)\.$", "", text))
     return text if keep_case else text.casefold()
 
@@ -97,7 +97,7 @@ def value_key(key: str) -> str:
     >>> value_key("01") == value_key("1.000") == value_key("1.0e+00") == value_key("1")
     True
     """
-    key = as_typed(key)
+    key = as_typed(key.strip("\0"))
     if re.fullmatch(r"[+-]?(\d{1,25}([.,]\d{0,25})?|[.,]\d{1,25})([eE][+-]?\d{1,3})?", key):
         return str(Decimal(key.replace(",", ".")).normalize() + 0)
     return key
@@ -208,7 +208,7 @@ class Notation:
         if self.decimal:
             return
         head = batch.slice(0, 1 + 20_000 // len(names))
-        texts = pa.concat_arrays(head.columns).to_pandas()
+        texts = pa.concat_arrays(list(map(as_text, head.columns))).to_pandas()
         numbers, known = is_number(texts) & ~is_address(texts), ~is_missing(texts)
         n_numbers, n_known, leanings = (
             np.reshape(np.asarray(each), (len(names), -1)).sum(axis=1)

@@ -94,7 +94,7 @@ class Table:
                 batch = pa.record_batch(list(map(_plain, batch.columns)), numbered_names(batch.num_columns))
                 batch = self._layout.rows_of(batch) if self._layout else batch
                 if len(batch):
-                    if not count and self.delimiter:
+                    if not count and self._layout:
                         self.notation.observe(self.names, batch)
                     yield Chunk(np.arange(count + 1, count + len(batch) + 1), batch)
                     count, last = count + len(batch), batch
