@@ -46,8 +46,12 @@ class _Messages(logging.Handler):
         print("\n".join(map(printable, record.getMessage().split("\n"))), file=sys.stderr, flush=True)
 
 
+def _on_terminal() -> bool:
+    return sys.stderr.isatty()
+
+
 def _progress_display() -> "Progress | None":
-    if not sys.stderr.isatty():
+    if not _on_terminal():
         return None
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn

@@ -25,6 +25,7 @@ from isbl_cli.cli.table_options import (
     with_options,
 )
 from isbl_cli.errors import UserError
+from isbl_cli.files import is_stream
 
 if TYPE_CHECKING:
     import numpy as np
@@ -49,10 +50,12 @@ def predict(
     ] = None,
     probabilities: Annotated[bool, Option("--probabilities", help="Add each class's probability.")] = False,
     why: Annotated[bool, Option("--why", help="Add the columns that most moved each prediction.")] = False,
+    force: Force = False,
 ) -> None:
     """Write the table again, with a prediction, its confidence and the novelty of each row."""
     from isbl_cli.model.acceptance import plan_acceptance
     from isbl_cli.model.predicting import Predictor, describe_acceptance, describe_shifts
+    from isbl_cli.tables.filled import holds_other_labels
     from isbl_cli.tables.writing import check_output, free_name, write_table
 
     check_output(output)
@@ -63,6 +66,11 @@ def predict(
     acceptance = None if precision is None else plan_acceptance(fitted.network.checks, precision)
     predictor = Predictor(fitted, acceptance, probabilities, why)
     with fitted.open(table, reading) as opened:
+        replaces = output and output.is_file() and not is_stream(output) and not force
+        if output and replaces and holds_other_labels(output, opened, fitted.rule, reading.encoding):
+            raise UserError(
+                f"{output} holds labels, which would be lost. Write to another file, or give --force."
+            )
 
         def batches() -> Iterator[list[Any]]:
             for chunk, (predictions, *others) in predictor.answers(opened):

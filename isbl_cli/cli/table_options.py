@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from isbl_cli.errors import UserError
+from isbl_cli.files import is_stream
 
 if TYPE_CHECKING:
     from isbl_cli.encoders.columns import ColumnChoices
@@ -139,7 +140,7 @@ def refuse_overwriting(output: Path | None, inputs: Iterable[Path | None]) -> No
 
 
 def refuse_replacing_labels(output: Path | None, force: bool) -> None:
-    if output and output.is_file() and not force:
+    if output and output.is_file() and not is_stream(output) and not force:
         raise UserError(f"{output} exists, and may hold labels. Write to another file, or give --force.")
 
 
@@ -148,6 +149,6 @@ def load(path: Path, unlabeled: list[str] | None = None, whole: bool = True) -> 
 
     model = read_model(path, whole)
     if unlabeled is not None:
-        rule = replace(model.rule, unlabeled=sorted({*(model.rule.unlabeled or []), *unlabeled}))
+        rule = replace(model.recipe.rule, unlabeled=sorted({*(model.rule.unlabeled or []), *unlabeled}))
         model.recipe = replace(model.recipe, rule=rule)
     return model

@@ -99,7 +99,7 @@ def fit(
     labels: FilledPaths = None,
     unlabeled: Unlabeled = None,
     keep_case: Annotated[
-        bool, Option("--keep-case", help="Labels that differ in letter case are different classes.")
+        bool, Option("--keep-case", help="Labels and categories that differ in letter case are different.")
     ] = False,
     method: Annotated[str, Option(metavar="NAME", help="isbl-plus, isbl or bls.")] = "isbl-plus",
     settings: Annotated[

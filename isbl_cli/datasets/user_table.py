@@ -40,7 +40,7 @@ def read(path: Path, options: dict[str, Any]) -> Dataset:
         )
     test = labeled[: max(1, round(options["test_share"] * len(labeled)))]
     train = np.delete(np.arange(len(y)), test)
-    encoding = encode_table(table, sample.chunk.take(train), name, choices)
+    encoding = encode_table(table, sample.chunk.take(train), labels.rule, choices)
     values = encoding.read(table, sample.chunk)
     # Images stay pixels, since each method says whether it wants patches.
     rows = Rows(images_in(values, encoding.used) if choices.image_shape else encoding.transform(values), y)

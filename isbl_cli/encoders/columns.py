@@ -1,14 +1,16 @@
 """A table's columns: what each holds, and how a later table is lined up with them and read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from math import prod
 
 import pyarrow as pa
 
+from isbl_cli.encoders.categories import case_matters
 from isbl_cli.errors import UserError
 from isbl_cli.tables.cells import as_text, name_key
+from isbl_cli.tables.labels import LabelRule
 from isbl_cli.tables.reading import Chunk, Table
 from isbl_cli.tables.values import CATEGORY, DATE, NUMBER, infer_kind, read_values
 
@@ -58,6 +60,7 @@ class Column:
     high: float | None = None
     missing: float | None = None  # the share of rows
     rare: float | None = None  # the share of new rows expected in none of its categories
+    cased: bool = False  # letter case tells its values apart
 
     @property
     def type(self) -> pa.DataType:
@@ -73,12 +76,23 @@ class Schema:
     delimiter: str | None
     decimal: str | None
     day_first: bool | None
+    marks: dict[str, str] = field(default_factory=dict)  # each number column's decimal mark, by `name_key`
+    units: dict[str, str] = field(default_factory=dict)
 
     @staticmethod
-    def infer(table: Table, sample: Chunk, label: str, choices: ColumnChoices) -> "Schema":
-        asked = choices.kinds(table, label) | {label: LABEL}
-        columns = [Column(n, asked.get(n) or infer_kind(table, sample, n), n in asked) for n in table.names]
-        return Schema(columns, label, table.delimiter, None, None)
+    def infer(table: Table, sample: Chunk, rule: LabelRule, choices: ColumnChoices) -> "Schema":
+        asked = choices.kinds(table, rule.column) | {rule.column: LABEL}
+
+        def column(name: str) -> Column:
+            kind = asked.get(name) or infer_kind(table, sample, name)
+            cased = rule.keep_case or (kind == CATEGORY and case_matters(table.column(sample, name)))
+            return Column(name, kind, name in asked, cased=cased)
+
+        return Schema(list(map(column, table.names)), rule.column, table.delimiter, None, None)
+
+    @property
+    def cased(self) -> set[str]:
+        return {column.name for column in self.columns if column.cased}
 
     @property
     def inputs(self) -> list[Column]:
@@ -87,7 +101,11 @@ class Schema:
 
     def noting(self, table: Table) -> "Schema":
         """With the conventions that reading the first table has settled."""
-        return replace(self, decimal=table.notation.decimal, day_first=table.notation.day_first)
+        notation, numbers = table.notation, [c.name for c in self.columns if c.kind in (NUMBER, PIXEL)]
+        marks = {name_key(name): mark for name in numbers if (mark := notation.mark_of(name))}
+        return replace(
+            self, decimal=notation.decimal, day_first=notation.day_first, marks=marks, units=notation.units
+        )
 
     def match(self, table: Table, needed: list[str]) -> None:
         """Line a later table up with the first: by name or, if it has no header, by position."""
@@ -109,7 +127,8 @@ class Schema:
             )
         if table.delimiter == self.delimiter:
             table.notation.usual_decimal = self.decimal or table.notation.usual_decimal
-        table.notation.usual_day_first = self.day_first
+            table.notation.remembered = self.marks
+        table.notation.usual_day_first, table.notation.units = self.day_first, dict(self.units)
 
     def check_label(self, table: Table) -> None:
         """A table may lack the label column, but not because its name is mistyped."""
@@ -131,7 +150,9 @@ class Schema:
                 return replace(column, kind=kind)
             return replace(column, kind=kind, constant=None) if kind == CATEGORY != column.kind else column
 
-        return replace(self, columns=[reconsider(column) for column in self.columns])
+        return replace(
+            self, columns=[reconsider(column) for column in self.columns], units=table.notation.units
+        )
 
     def read(self, table: Table, chunk: Chunk, names: list[str] | None = None) -> pa.RecordBatch:
         """The values of some inputs, by default all. One that the table lacks is null, or its constant."""

@@ -8,11 +8,19 @@ import pandas as pd
 import pyarrow as pa
 
 from isbl_cli.encoders.block import Block
-from isbl_cli.encoders.categories import count_categories, fit_categories, names_rows, share_of_features
+from isbl_cli.encoders.categories import (
+    Categories,
+    count_categories,
+    fit_categories,
+    names_rows,
+    share_of_features,
+)
 from isbl_cli.encoders.columns import CONSTANT, EMPTY, IGNORED, LABEL, PIXEL, Column, ColumnChoices, Schema
 from isbl_cli.encoders.numbers import fit_number
 from isbl_cli.encoders.pixels import fit_pixels, images_in
 from isbl_cli.errors import UserError
+from isbl_cli.tables.cells import name_key
+from isbl_cli.tables.labels import LabelRule
 from isbl_cli.tables.reading import Chunk, Table
 from isbl_cli.tables.values import CATEGORY, DATE, IDENTIFIER, NUMBER
 
@@ -32,6 +40,19 @@ class Encoding:
     def used(self) -> list[str]:
         """The columns that have features."""
         return list(dict.fromkeys(name for block in self.blocks for name in block.columns))
+
+    @cached_property
+    def codes(self) -> dict[str, tuple[str, ...]]:
+        """By column, the categories that a spreadsheet may take for numbers, and respell."""
+        codes: dict[str, tuple[str, ...]] = {}
+        for block in self.blocks:
+            if isinstance(block, Categories):
+                key = name_key(block.columns[0])
+                codes[key] = (
+                    *codes.get(key, ()),
+                    *(c for c in block.categories if c.lstrip("+-.")[:1].isdigit()),
+                )
+        return codes
 
     def read(self, table: Table, chunk: Chunk) -> pa.RecordBatch:
         return self.schema.read(table, chunk, self.used)
@@ -79,16 +100,18 @@ def plain_features(schema: Schema, values: pa.RecordBatch) -> np.ndarray:
     return _fit_columns(schema, values, keep_zeros=False).transform(values)
 
 
-def encode_table(table: Table, sample: Chunk, label: str, choices: ColumnChoices, seed: int = 0) -> Encoding:
+def encode_table(
+    table: Table, sample: Chunk, rule: LabelRule, choices: ColumnChoices, seed: int = 0
+) -> Encoding:
     """The encoding that `isbl fit` would give these rows of a first table."""
-    schema = Schema.infer(table, sample, label, choices)
+    schema = Schema.infer(table, sample, rule, choices)
     values = schema.read(table, sample)
     return fit_encoding(schema.noting(table), values, choices, seed)
 
 
 def _fit_columns(schema: Schema, values: pa.RecordBatch, keep_zeros: bool) -> Encoding:
     """With `keep_zeros`, the value of a column that was constant stays 0, as in the rows that are settled."""
-    counts = {c.name: count_categories(values[c.name]) for c in schema.columns if c.kind == CATEGORY}
+    counts = {c.name: count_categories(values[c.name], c.cased) for c in schema.columns if c.kind == CATEGORY}
     free = {
         c.name for c in schema.columns if c.kind == CATEGORY and not c.asked and names_rows(counts[c.name])
     }
@@ -96,11 +119,15 @@ def _fit_columns(schema: Schema, values: pa.RecordBatch, keep_zeros: bool) -> En
     columns, blocks = [], []
     for column in schema.columns:
         was, found = column.constant if keep_zeros else None, list[Block]()
-        column = Column(column.name, column.kind, column.asked, _UNUSED.get(column.kind, ""))
+        column = Column(
+            column.name, column.kind, column.asked, _UNUSED.get(column.kind, ""), cased=column.cased
+        )
         if column.name in free:
             column = replace(column, note="an identifier or free text")
         elif column.kind == CATEGORY:
-            found = fit_categories(column.name, counts[column.name], most, None if was is None else str(was))
+            found = fit_categories(
+                column.name, counts[column.name], most, None if was is None else str(was), column.cased
+            )
             column = _describe_categories(column, counts[column.name], sum(block.width for block in found))
         elif column.kind in (NUMBER, DATE):
             numbers = values[column.name].to_numpy(zero_copy_only=False)

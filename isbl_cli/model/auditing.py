@@ -31,7 +31,7 @@ def remembered(model: TableModel, table: Table, chunk: Chunk, codes: np.ndarray 
         return np.full(len(chunk), -1)
     known = model.rows.take(np.flatnonzero(model.rows.memory.labeled))
     schema = model.encoding.schema.reconsidered(table, chunk)
-    ids = row_ids(pa.concat_batches([schema.conform(known.values), schema.read(table, chunk)]))
+    ids = row_ids(pa.concat_batches([schema.conform(known.values), schema.read(table, chunk)]), schema.cased)
     theirs, ours = np.split(ids, [len(known.values)])
 
     def find(among: np.ndarray, wanted: np.ndarray) -> np.ndarray:

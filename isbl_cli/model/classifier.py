@@ -43,7 +43,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     A table is a pandas or polars frame, a file's path, a record or a list of them, or an array. It may have
     text, dates and gaps, and its columns are matched by name. A row is unlabelled where its label is None,
-    NaN or empty; as in the commands, -1 is a class unless `unlabeled` says otherwise.
+    NaN or empty; as in the commands, -1 is a class among numbers, and among words `unlabeled` must say.
 
     The cost is that of the method. Drawback: with its memory, the model holds up to 20,000 training rows.
 
@@ -61,7 +61,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     unlabeled : a label, a list of them, or None
         What else means "no label", such as -1 or "?".
     keep_case : bool
-        Labels that differ in letter case are different classes.
+        Labels and categories that differ in letter case are different.
     ignore, numeric, categorical, date : list of column names, or None
         Overrule what a column is taken for.
     image_shape, deskew

@@ -27,6 +27,7 @@ from isbl_cli.model.training import (
     survey,
     with_classes,
 )
+from isbl_cli.progress import stage
 from isbl_cli.tables.filled import read_filled
 from isbl_cli.tables.formats import ReadOptions
 from isbl_cli.tables.labels import LabelReader, class_numbers, label_column
@@ -50,6 +51,7 @@ class _Shard:
     batch: Batch
 
 
+@stage("Fitting")
 def fit_files(
     recipe: Recipe, paths: Sequence[Path], reading: ReadOptions, filled: list[Path], workers: Workers
 ) -> TableModel:
@@ -66,7 +68,7 @@ def fit_files(
     params = {key: value for key, value in recipe.params.items() if key != "memory_rows" or value}
     interim = replace(recipe, memory=True, estimate=False, params=params)
     ((base, rows),) = workers.map(_fit_first, (interim, reading, filled, quota), paths[:1])
-    model = replace(base, recipe=replace(recipe, rule=base.rule), history=list(base.history))
+    model = replace(base, recipe=replace(recipe, rule=base.recipe.rule), history=list(base.history))
     shards = workers.map(_read_shard, (replace(base, rows=None), reading, quota), paths[1:])
     if recipe.method != PLUS:
         return _sum_shards(model, rows, _renumbered(model, shards))

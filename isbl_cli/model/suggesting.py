@@ -12,6 +12,7 @@ from isbl_cli.learners.core.novelty import NOVEL
 from isbl_cli.learners.graph.selection import suggest_rows
 from isbl_cli.model.auditing import remembered
 from isbl_cli.model.table_model import TableModel
+from isbl_cli.progress import stage
 from isbl_cli.tables.filled import AT_RANDOM, BY_SUGGEST, PICKED, ROW, Filled
 from isbl_cli.tables.labels import LabelReader, LabelRule
 from isbl_cli.tables.reading import Table
@@ -23,6 +24,7 @@ _NOVEL_PICKS = 0.25  # at most, as a share of all
 _GROUP_ROWS = 5  # novel rows for each such pick
 
 
+@stage("Choosing rows")
 def suggest_table(
     table: Table,
     n: int,
@@ -37,7 +39,6 @@ def suggest_table(
     if n > MOST_SUGGESTIONS and not at_random:
         raise UserError(f"At most {MOST_SUGGESTIONS:,} rows are chosen at a time. For more, give --random.")
     sample = draw_sample(table, LabelReader(table, rule, filled.labels), seed)
-    filled.check_against(table, sample.n_rows)
     candidates = sample.chunk.take(np.flatnonzero(sample.keys == ""))
     if model and len(candidates):
         candidates = candidates.take(np.flatnonzero(remembered(model, table, candidates) < 0))
@@ -48,7 +49,7 @@ def suggest_table(
     elif model:
         chosen = doubtful_and_novel(model, model.encoding.read(table, candidates), n, seed)
     else:
-        encoding = encode_table(table, sample.chunk, rule.column, choices, seed)
+        encoding = encode_table(table, sample.chunk, rule, choices, seed)
         chosen = suggest_rows(encoding.transform(encoding.read(table, candidates)), n, random_state=seed)
     picks = candidates.take(np.sort(chosen))
     names = [free_name(ROW, table.names), free_name(PICKED, table.names), *table.names]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +81,7 @@ class TableModel:
 
     @property
     def rule(self) -> LabelRule:
-        return self.recipe.rule
+        return replace(self.recipe.rule, known=tuple(self.spellings))
 
     @property
     def classes(self) -> np.ndarray:
@@ -99,6 +99,7 @@ class TableModel:
         schema = self.encoding.schema
         with open_table(table, options or ReadOptions(), [each.name for each in schema.columns]) as opened:
             schema.match(opened, self.encoding.used)
+            opened.notation.codes = self.encoding.codes
             yield opened
 
     def judge(self, values: pa.RecordBatch) -> Judgement:
@@ -109,7 +110,7 @@ class TableModel:
         if isinstance(self.digested, list):
             at_hand = set(self.digested) <= set(values.schema.names)
             read = values if at_hand else self.encoding.schema.read(table, chunk, self.digested)
-            return row_ids(read.select(self.digested))
+            return row_ids(read.select(self.digested), self.encoding.schema.cased)
         if isinstance(block := self.encoding.blocks[0], Pixels):
             return row_hashes(images_in(values, block.columns))
         return row_hashes(self.encoding.transform(values)[:, : self.digested])

@@ -24,6 +24,7 @@ from isbl_cli.model.estimate import estimate_scores
 from isbl_cli.model.network import Network
 from isbl_cli.model.reasons import importance
 from isbl_cli.model.table_model import PLUS, Recipe, Rows, TableModel
+from isbl_cli.progress import stage
 
 MEMORY_CELLS = 16_000_000
 
@@ -45,6 +46,7 @@ class Taught(NamedTuple):
     ageing: float = 1.0
 
 
+@stage("Learning")
 def teach(recipe: Recipe, earlier: TableModel | None, lesson: Lesson) -> Taught:
     """A new model, with the history of the `earlier` one, which is left as it was."""
     copier = copy if recipe.method == PLUS else deepcopy  # ISBL+ never changes an array in place
@@ -59,7 +61,7 @@ def teach(recipe: Recipe, earlier: TableModel | None, lesson: Lesson) -> Taught:
 def join(schema: Schema, old: Rows | None, new: Rows) -> tuple[pa.RecordBatch, Merger]:
     """The values of both, one after the other, and how their labels merge."""
     values = pa.concat_batches([schema.conform(rows.values) for rows in (old, new) if rows])
-    ids, n_old = row_ids(values), len(values) - len(new.values)
+    ids, n_old = row_ids(values, schema.cased), len(values) - len(new.values)
     before = replace(old.memory, ids=ids[:n_old]) if old else Memory.empty()
     return values, merge(before, replace(new.memory, ids=ids[n_old:]))
 

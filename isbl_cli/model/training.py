@@ -20,6 +20,7 @@ from isbl_cli.model.history import Batch, Fingerprint
 from isbl_cli.model.scores import Scores
 from isbl_cli.model.table_model import PLUS, Recipe, Rows, TableModel
 from isbl_cli.model.teaching import Lesson, join, teach
+from isbl_cli.progress import stage
 from isbl_cli.tables.filled import Filled
 from isbl_cli.tables.labels import MAX_CLASSES, LabelReader, class_numbers
 from isbl_cli.tables.reading import Chunk, Table
@@ -49,14 +50,13 @@ def fit_model(recipe: Recipe, source: Source) -> tuple[TableModel, Lesson]:
     recipe.learner()  # a wrong setting is refused before the table is read
     labels = LabelReader(table, recipe.rule, source.filled.labels)
     sample = draw_sample(table, labels, recipe.seed)
-    source.filled.check_against(table, sample.n_rows)
     if len(labels.spellings) < 2:
         found = next((f"only the class {name!r}" for name in labels.classes().values()), "no labels")
         raise UserError(
             f"{table.name}: column {recipe.rule.column!r} has {found}. Label rows of at least two classes; "
             "isbl suggest says which."
         )
-    schema = Schema.infer(table, sample.chunk, recipe.rule.column, recipe.choices)
+    schema = Schema.infer(table, sample.chunk, recipe.rule, recipe.choices)
     spellings = dict(sorted(_classes(source, labels).items(), key=lambda pair: pair[1]))
     lesson = prepare_lesson(source, labels, sample, schema, spellings)
     lesson = replace(lesson, schema=schema.noting(table))
@@ -68,6 +68,7 @@ def fit_model(recipe: Recipe, source: Source) -> tuple[TableModel, Lesson]:
     return model, lesson
 
 
+@stage("Updating")
 def update_model(
     model: TableModel, source: Source, forgetting: float = 1.0, again: bool = False
 ) -> Update | None:
@@ -101,7 +102,6 @@ def update_model(
 
     labels = LabelReader(table, model.rule, filled, ignore_own=not own_are_new)
     sample = draw_sample(table, labels, seed=len(model.history), labeled_only=bool(earlier))
-    source.filled.check_against(table, sample.n_rows)
     spellings = with_classes(model.spellings, _classes(source, labels), table.name)
     schema = model.encoding.schema.reconsidered(table, sample.chunk)
     lesson = replace(prepare_lesson(source, labels, sample, schema, spellings), forgetting=forgetting)
@@ -196,7 +196,7 @@ def _score_new_labels(model: TableModel, lesson: Lesson) -> tuple[Scores | None,
     if model.rows:
         known = model.rows.take(np.flatnonzero(model.rows.memory.labeled))
         values, merger = join(lesson.schema, known, rows.take(np.flatnonzero(unseen)))
-        ids, n_known = row_ids(values), len(known.values)
+        ids, n_known = row_ids(values, lesson.schema.cased), len(known.values)
         unseen[unseen] = ~np.isin(ids[n_known:], ids[:n_known])
         anything_new = bool(merger.n_added or merger.n_changed)
     if not len(scored := np.flatnonzero(unseen & ~rows.memory.picked)):

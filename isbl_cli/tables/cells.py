@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
@@ -103,17 +104,22 @@ def value_key(key: str) -> str:
     return key
 
 
-def matcher(known: Iterable[str]) -> Callable[[str], str]:
-    """Gives the known key that a key stands for: itself, or else the only one of the same value.
+def known_key(key: str, known: tuple[str, ...]) -> str:
+    """The known key that a key stands for: itself, or else the only one of the same value.
 
-    >>> match = matcher(["01", "02", "2"])
-    >>> match("1"), match("2"), match("002"), match("3")
-    ('01', '2', '002', '3')
+    >>> [known_key(key, ("01", "02", "2")) for key in ("1", "2", "002", "3")]
+    ['01', '2', '002', '3']
     """
+    same = _by_value_key(known).get(value_key(key), [])
+    return same[0] if len(same) == 1 else key
+
+
+@lru_cache(64)
+def _by_value_key(keys: tuple[str, ...]) -> dict[str, list[str]]:
     alike: dict[str, list[str]] = {}
-    for key in known:
+    for key in keys:
         alike.setdefault(value_key(key), []).append(key)
-    return lambda key: same[0] if len(same := alike.get(value_key(key), [])) == 1 else key
+    return alike
 
 
 def as_text(column: pa.Array) -> pa.Array:
@@ -196,8 +202,9 @@ class Notation:
     day_first: bool | None = None
     usual_decimal: str | None = None
     usual_day_first: bool | None = None
-    remembered: dict[str, str] = field(default_factory=dict)  # by `name_key`, as are the next two
+    remembered: dict[str, str] = field(default_factory=dict)  # by `name_key`, as are the next three
     units: dict[str, str] = field(default_factory=dict)  # what stands after each number of a column
+    codes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # a model's categories that have digits
     _marks: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -245,6 +252,8 @@ class Notation:
                 if pa.types.is_string(column.type) and pc.any(empty := pc.equal(column, "")).as_py():
                     plain = pc.if_else(empty, None, column)
                 values = plain.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+                if not typed and name_key(name) not in self._marks and (np.trunc(values) < values).any():
+                    self._marks[name_key(name)] = "."
                 return values, np.zeros(len(values), bool)
         read = by_value(column, lambda texts: self._numbers(texts, name))
         return read[:, 0], read[:, 1].astype(bool)
@@ -252,7 +261,10 @@ class Notation:
     def _numbers(self, texts: pd.Series, name: str) -> np.ndarray:
         key = name_key(name)
         bare = _bare(texts.str.strip().str.removesuffix(self.units[key]) if key in self.units else texts)
-        if shown := _mark(_leaning(bare).sum()):
+        leaning = _leaning(bare).sum()
+        # One slip, 1,23 among many like 1,230, does not overturn what else is known.
+        slip = self.mark_of(name) and abs(leaning) < 0.05 * _matches(bare, "[.,]").sum()
+        if (shown := _mark(leaning)) and not slip:
             self._marks.setdefault(key, shown)
         mark = self.mark_of(name)
         readable = _matches(bare, _NUMBER[mark or "."])
@@ -268,6 +280,17 @@ class Notation:
         unreadable = ~readable
         unreadable[unreadable] = ~is_missing(texts[unreadable])
         return np.column_stack([values / np.where(_matches(bare, "%$"), 100, 1), unreadable])
+
+    def words(self, column: pa.Array, name: str) -> pa.Array:
+        """The cells as text, with 2134 put back to the 02134 that a model knows."""
+        if not (known := self.codes.get(name_key(name))):
+            return as_text(column)
+
+        def restored(text: str) -> str:
+            key = word_key(text)
+            return text if (match := known_key(key, known)) == key else match
+
+        return pa.array(by_value(column, lambda texts: texts.astype(object).map(restored)), pa.string())
 
     def dates(self, column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """Like `numbers`, in days since 1970 (UTC)."""

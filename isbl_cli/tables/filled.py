@@ -1,14 +1,16 @@
 """Read back the files that `isbl suggest` wrote and the user filled in."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from isbl_cli.errors import UserError
-from isbl_cli.tables.cells import as_text, name_key, word_key
+from isbl_cli.tables.cells import as_text, by_value, name_key, word_key
 from isbl_cli.tables.formats import ReadOptions
 from isbl_cli.tables.joining import RowFinder
 from isbl_cli.tables.labels import LabelRule
@@ -23,9 +25,6 @@ BY_SUGGEST, AT_RANDOM = "suggest", "random"
 class Filled:
     labels: dict[int, str] = field(default_factory=dict)  # by row number, in the table as it is now
     picked: set[int] = field(default_factory=set)  # the rows that are no fair sample
-
-    def check_against(self, table: Table, n_rows: int) -> None:
-        """`read_filled` has found every row already."""
 
 
 def read_filled(paths: Sequence[Path], table: Table, rule: LabelRule, encoding: str = "utf-8") -> Filled:
@@ -67,4 +66,46 @@ def read_filled(paths: Sequence[Path], table: Table, rule: LabelRule, encoding: 
         if file.find(picked_name) is not None:
             how = as_text(file.column(chunk, picked_name)).to_pandas().map(word_key).to_numpy()[done]
             filled.picked.update(rows[how == BY_SUGGEST].tolist())
+    if filled.labels and not rule.known and table.find(rule.column) is not None:
+        _respell(filled.labels, table, rule)
     return filled
+
+
+def _respell(labels: dict[int, str], table: Table, rule: LabelRule) -> None:
+    """A spreadsheet saves the table's class 01 as 1."""
+    if any(re.fullmatch(r"[-+.,\d]+", label.strip()) for label in labels.values()):
+        own = {
+            rule.key(text): text for texts in _labels_in(table, [rule.column]) for text in pd.unique(texts)
+        }
+        rule = replace(rule, known=tuple(own))
+        labels.update({row: own.get(rule.key(label), label) for row, label in labels.items()})
+
+
+def _labels_in(table: Table, names: list[str]) -> Iterator[np.ndarray]:
+    """Chunk by chunk, each row's first cell in these columns that is not empty."""
+    for chunk in table.chunks():
+        labels = np.full(len(chunk), "", object)
+        for name in reversed(names):
+            cells = by_value(table.column(chunk, name), lambda texts: texts.str.strip().astype(object))
+            labels = np.where(cells != "", cells, labels)
+        yield labels
+
+
+def holds_other_labels(path: Path, table: Table, rule: LabelRule, encoding: str) -> bool:
+    """Whether a file has any labels but those that `isbl predict` would copy there from `table`."""
+    wanted = [free_name(LABEL, table.names), rule.column]
+    for each in dict.fromkeys(["utf-8", encoding, "latin-1"]):
+        names: list[str] = []
+        with suppress(UserError), open_table(path, ReadOptions(encoding=each), wanted) as file:
+            if not (names := [name for name in wanted if file.find(name) is not None]):
+                return False
+            theirs = np.concatenate(list(_labels_in(file, names)))
+            rows, ours = np.flatnonzero(theirs != ""), np.full(len(theirs), "", object)
+            predicted = file.find(free_name("prediction", table.names)) is not None
+            if len(rows) and predicted and table.find(rule.column) is not None:
+                ours = np.concatenate([*_labels_in(table, [rule.column]), ours])
+            return any(
+                rule.key(a) not in ("", rule.key(b))
+                for a, b in set(zip(theirs[rows], ours[rows], strict=True))
+            )
+    return bool(names)  # it has a column of labels, and rows that cannot be read

@@ -1,5 +1,6 @@
 """Read a table's label column, however each label is spelt."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from isbl_cli.errors import UserError
-from isbl_cli.tables.cells import MISSING, as_text, as_typed, name_key, word_key
+from isbl_cli.tables.cells import MISSING, as_text, as_typed, known_key, name_key, word_key
 from isbl_cli.tables.reading import Chunk, Table
 
 MAX_CLASSES = 200
@@ -21,11 +22,12 @@ class LabelRule:
     column: str
     unlabeled: list[str] | None = None  # None: the user has not said
     keep_case: bool = False
+    known: tuple[str, ...] = ()  # the keys of a model's classes, which a later table may have respelt
 
     def key(self, text: str) -> str:
         """What all spellings of one class share; "" for no label."""
         key = word_key(text, self.keep_case)
-        return "" if key.casefold() in map(word_key, self.unlabeled or ()) else key
+        return "" if key.casefold() in map(word_key, self.unlabeled or ()) else known_key(key, self.known)
 
 
 def label_column(table: Table, given: str, may_be_new: bool) -> str:
@@ -49,8 +51,6 @@ class LabelReader:
         self.table, self.rule, self.filled, self._ignore_own = table, rule, filled or {}, ignore_own
         self._filled_rows = np.array(sorted(self.filled), int)
         self.spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        # NumPy's integers cannot be empty, and its users write -1 instead.
-        self._doubtful = MISSING - {"-"} | ({"-1"} if table.name.lower().endswith(".npz") else set())
 
     def read(self, chunk: Chunk) -> np.ndarray:
         """A label that was filled in elsewhere takes the place of the table's own."""
@@ -77,18 +77,28 @@ class LabelReader:
     def _note(self, text: str, count: int) -> str:
         if not (key := self.rule.key(text)):
             return key
-        if self.rule.unlabeled is None and key.casefold() in self._doubtful:
-            raise UserError(
-                f"{self.table.name}: the label {text.strip()!r} may be a class, or may mean no label. "
-                f"Give --unlabeled={text.strip()!r} if it means no label, or --unlabeled='' if it is a class."
-            )
         self.spellings[key][as_typed(text)] += count
+        if self.rule.unlabeled is None and (doubtful := self._doubtful(key)):
+            spelt = next(iter(self.spellings[doubtful]))
+            raise UserError(
+                f"{self.table.name}: the label {spelt!r} may be a class, or may mean no label. "
+                f"Give --unlabeled={spelt!r} if it means no label, or --unlabeled='' if it is a class."
+            )
         if len(self.spellings) > MAX_CLASSES:
             raise UserError(
                 f"{self.table.name}: column {self.rule.column!r} has more than {MAX_CLASSES} different "
                 "labels, which is the limit. Is it the right column? isbl predicts classes, not quantities."
             )
         return key
+
+    def _doubtful(self, latest: str) -> str | None:
+        if latest.casefold() in MISSING - {"-"}:
+            return latest
+        if "-1" not in self.spellings or "-1" in self.rule.known:
+            return None
+        # scikit-learn's users write -1 for no label. In NumPy's integers they have no other way.
+        words = any(re.search(r"[^\d.,+-]", key) for key in (*self.spellings, *self.rule.known))
+        return "-1" if words or self.table.name.lower().endswith(".npz") else None
 
     def classes(self) -> dict[str, str]:
         """By key, the commonest way in which the user wrote each class."""

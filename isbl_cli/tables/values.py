@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from isbl_cli.errors import UserError
-from isbl_cli.tables.cells import Notation, as_text, is_address, is_date, is_missing, is_number
+from isbl_cli.tables.cells import Notation, as_text, is_address, is_date, is_missing, is_number, name_key
 from isbl_cli.tables.reading import Chunk, Table
 
 NUMBER, CATEGORY, DATE, IDENTIFIER = "number", "category", "date", "identifier"
@@ -21,6 +21,9 @@ _CODE_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|zip|plz)($|[\W_])|((^|[\W_])(?<!of.)|zip|post|postal|pin)code$|"
     r"^(index|key|row|no\.?|#|unnamed: 0)$)|[a-z](Id|ID)$"
 )
+_UNIT = (
+    r"(?i)^[-+]?[\d.,]*\d( [^\W\d][^\d.,]{0,9}|\s?(?:°[cf]?|[kmg]?[bglmswv]|cm|lbs?|oz|ft|mi|mph|min|h|hz))$"
+)
 _MANY = 20  # different values: more than a scale of grades has
 _CLEAR = 0.9  # the share of cells that settles a column's kind
 
@@ -30,7 +33,10 @@ def infer_kind(table: Table, sample: Chunk, name: str) -> str:
     cells = table.column(sample, name)
     if _STORED_INDEX.fullmatch(name):
         return IDENTIFIER
-    if (kind := _kind_of(cells)) != NUMBER:
+    if (kind := _kind_of(cells)) == CATEGORY and (unit := _unit_of(cells)):
+        table.notation.units[name_key(name)] = unit
+        return NUMBER
+    if kind != NUMBER:
         return kind
     with _in_column(table, name):
         values, unreadable = table.notation.numbers(cells, name)
@@ -53,7 +59,7 @@ def read_values(table: Table, chunk: Chunk, name: str, kind: str) -> pa.Array:
     """
     cells, notation = table.column(chunk, name), table.notation
     if kind not in (NUMBER, DATE):
-        return as_text(cells)
+        return notation.words(cells, name)
     with _in_column(table, name):
         values, unreadable = notation.dates(cells) if kind == DATE else notation.numbers(cells, name)
     if unreadable.any():
@@ -110,6 +116,16 @@ def _are_numbers(texts: pd.Series, counts: np.ndarray) -> bool:
     codes = (lettered.sum() >= 5 and n_lettered > n_cells / 200) or (lettered.sum() > 1 and not few)
     grades = numbers.sum() <= _MANY and counts[~numbers].max() >= max(4, n_cells / 50)  # 0, 1, 2, 3+
     return not (codes or grades)
+
+
+def _unit_of(cells: pa.Array) -> str | None:
+    """What follows the number in every cell, as in 12.5 kg."""
+    texts = as_text(cells).unique().to_pandas().str.strip()
+    if pa.types.is_dictionary(cells.type) or len(texts := texts[~is_missing(texts)]) <= _MANY:
+        return None
+    if not (found := re.match(_UNIT, texts.iloc[0])) or not texts.str.endswith(found[1]).all():
+        return None
+    return found[1] if is_number(texts.str.removesuffix(found[1])).all() else None
 
 
 def _are_dates(texts: pd.Series, counts: np.ndarray) -> bool:

@@ -5,7 +5,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def readings():
-    def make(n=400, seed=0, classes=("Leak", "normal", "-1")):
+    def make(n=400, seed=0, classes=("Leak", "normal", "-2")):
         """Sensor readings with every kind of column. The class shows in `pressure`, `flow` and `valve`."""
         rng = np.random.default_rng(seed)
         kind = rng.integers(len(classes), size=n)

@@ -57,7 +57,7 @@ def test_predict_keeps_cells_as_typed_but_defuses_formulas(isbl, fit, few):
     written = as_typed(io.StringIO(isbl("predict", "m.isbl", "new.csv").out))
     assert list(written) == [*given, "prediction", "confidence", "novelty"]
     pd.testing.assert_frame_equal(written[list(given)], given.replace({"=1+1": "'=1+1", "@x": "'@x"}))
-    assert set(written["prediction"]) <= {"Leak", "normal", "-1"}
+    assert set(written["prediction"]) <= {"Leak", "normal", "-2"}
 
 
 def test_evaluate_agrees_with_scikit_learn(isbl, fit, few, readings):
@@ -75,7 +75,7 @@ def test_evaluate_agrees_with_scikit_learn(isbl, fit, few, readings):
 @pytest.mark.parametrize("method", ["isbl-plus", "isbl", "bls"])
 def test_stream(isbl, fit, few, readings, method):
     fit("few.csv", "--method", method)
-    size, four = Path("m.isbl").stat().st_size, ("leak", "normal", "-1", "jam")
+    size, four = Path("m.isbl").stat().st_size, ("leak", "normal", "-2", "jam")
     readings(seed=1).drop(columns="state").to_csv("monday.csv", index=False)
     isbl("update", "m.isbl", "monday.csv")
     assert Path("m.isbl").stat().st_size < 1.05 * size
@@ -96,7 +96,7 @@ def test_stream(isbl, fit, few, readings, method):
 
 
 def test_forgetting_follows_drift(isbl, fit, readings):
-    swapped = ("normal", "Leak", "-1")
+    swapped = ("normal", "Leak", "-2")
     readings(1000).to_csv("old.csv", index=False)
     readings(200, 1, swapped).to_csv("new.csv", index=False)
     scores = {}

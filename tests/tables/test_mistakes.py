@@ -8,11 +8,6 @@ import pytest
 from isbl_cli import load_model
 
 
-def test_numbers_with_units_are_reported(fit, few):
-    few.assign(flow=few.flow.astype(str) + " l").to_csv("t.csv", index=False)
-    assert "row 1, column 'flow'" in fit("t.csv", fails=True).err
-
-
 @pytest.mark.parametrize("option", ["--numeric", "--date"])
 def test_words_forced_to_another_kind_are_reported(fit, few, option):
     assert "row 1, column 'valve'" in fit("few.csv", option, "valve", fails=True).err

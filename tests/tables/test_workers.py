@@ -27,15 +27,15 @@ def cluster():
 @pytest.fixture
 def shards(isbl, few, readings):
     """Two shards bring new classes of their own, and one has no labels."""
-    readings(seed=1, classes=("leak", "normal", "-1", "jam")).to_csv("a.csv", index=False)
+    readings(seed=1, classes=("leak", "normal", "-2", "jam")).to_csv("a.csv", index=False)
     readings(seed=2).drop(columns="state").to_csv("b.csv", index=False)
-    readings(seed=3, classes=("leak", "burst", "-1", "jam")).to_csv("c.csv", index=False)
+    readings(seed=3, classes=("leak", "burst", "-2", "jam")).to_csv("c.csv", index=False)
     return ["few.csv", "a.csv", "b.csv", "c.csv"]
 
 
 def assert_same_model(first, second):
     ours, theirs = load_model(first), load_model(second)
-    assert ours.classes_.tolist() == theirs.classes_.tolist() == ["-1", "Leak", "normal", "jam", "burst"]
+    assert ours.classes_.tolist() == theirs.classes_.tolist() == ["-2", "Leak", "normal", "jam", "burst"]
     np.testing.assert_array_equal(ours.learner_.class_count_, theirs.learner_.class_count_)
     np.testing.assert_allclose(ours.learner_.weights_, theirs.learner_.weights_, atol=1e-4)
 
