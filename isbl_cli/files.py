@@ -116,7 +116,8 @@ def locked(path: Path, wait: bool = True) -> Iterator[None]:
     if is_stream(path):
         yield
         return
-    real = path.resolve()
+    if not (real := path.resolve()).is_dir():
+        check_writable(path)  # before the work, and not after it
     if not real.parent.is_dir():
         raise UserError(f"There is no folder {real.parent}.")
     marker = real / ".lock" if real.is_dir() else real.with_name(f".{real.name}.lock")

@@ -24,7 +24,7 @@ from isbl_cli.cli.table_options import (
     refuse_replacing_labels,
     with_options,
 )
-from isbl_cli.errors import UserError
+from isbl_cli.errors import UserError, printable
 from isbl_cli.files import is_stream
 
 if TYPE_CHECKING:
@@ -165,7 +165,7 @@ def evaluate(
         raise UserError(f"{opened.name} has no labels in a column {fitted.rule.column!r} to score against.")
     learnt = any(batch.rows_digest == fingerprint.rows for batch in fitted.history)
     print_scores(scores, learnt, as_json)
-    draw_confusion(plot, scores.confusion, list(map(str, scores.classes)))
+    draw_confusion(plot, scores.confusion, [printable(str(name)) for name in scores.classes])
     log.info(f"The confusion plot is {plot}")
 
 

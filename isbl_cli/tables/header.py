@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from isbl_cli.errors import UserError
-from isbl_cli.tables.cells import as_text, is_missing, is_number, name_key, tidy
+from isbl_cli.tables.cells import as_text, is_missing, name_key, tidy
+from isbl_cli.tables.notation import is_number
 
 HEAD_ROWS = 200
 

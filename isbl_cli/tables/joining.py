@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from isbl_cli.errors import UserError
-from isbl_cli.tables.cells import Notation, as_text, by_value, is_date, is_missing, value_key, word_key
+from isbl_cli.tables.cells import as_text, by_value, is_missing, value_key, word_key
+from isbl_cli.tables.notation import Notation, is_date
 from isbl_cli.tables.reading import Chunk, Table
 
 _APART = 1e18  # between the places of two words, and so beyond any number's
@@ -77,20 +78,28 @@ class RowFinder:
         self._table, self._file, self._stated, self._names = table, file, copies.rows, names
         marks = [file.notation.mark_of(name) or table.notation.mark_of(name) or "." for name in names]
         columns = [file.column(copies, name) for name in names]
+        self._copies = columns
         self._axes = list(map(_Axis.of, columns, marks))
         self._points = _points(self._axes, columns, marks, len(copies))
 
     def rows(self) -> np.ndarray:
         """Their numbers in the table as it is now."""
-        differing = np.full(len(self._stated), np.inf)  # cells, against the row of that number
+        # Against the row of that number: whether all cells agree, and how many contradict it.
+        same, differing = np.zeros(len(self._stated), bool), np.full(len(self._stated), np.inf)
         for chunk in self._table.chunks():
             here = np.flatnonzero((chunk.rows[0] <= self._stated) & (self._stated <= chunk.rows[-1]))
             if len(here):
-                found = self._place(chunk.take(self._stated[here] - chunk.rows[0]))
-                differing[here] = (np.abs(found - self._points[here]) > 1).sum(axis=1)
-        if not differing.any():
+                stated = chunk.take(self._stated[here] - chunk.rows[0])
+                apart = np.abs(self._place(stated) - self._points[here]) > 1
+                same[here] = ~apart.any(axis=1)
+                for n in np.flatnonzero(apart.any(axis=0)):
+                    apart[:, n] &= _comparable(
+                        self._table.column(stated, self._names[n]), self._copies[n].take(here)
+                    )
+                differing[here] = apart.sum(axis=1)
+        if same.all():
             return self._stated
-        rows = np.where(differing == 0, self._stated, 0)
+        rows = np.where(same, self._stated, 0)
         if self._names:
             self._search(rows)
         lost = rows == 0
@@ -129,8 +138,14 @@ class RowFinder:
     def _only_edited(self, differing: np.ndarray) -> bool:
         """In a table where no row has moved: a cell corrected here and there, or a column respelt."""
         varying = int(np.ptp(self._points, axis=0).astype(bool).sum())
-        few_rows = len(differing) <= max(1, _EDITED_SHARE * len(self._stated))
+        few_rows = np.count_nonzero(differing) <= max(1, _EDITED_SHARE * len(self._stated))
         return bool((differing <= (max(varying // 3, varying > 1) if few_rows else varying // 6)).all())
+
+
+def _comparable(ours: pa.Array, theirs: pa.Array) -> np.ndarray:
+    """Not where a remark was typed into an empty cell, or a date has become a serial number."""
+    missing = by_value(ours, is_missing) | by_value(theirs, is_missing)
+    return ~missing & (by_value(ours, is_date) == by_value(theirs, is_date))
 
 
 def _points(axes: list[_Axis], columns: list[pa.Array], marks: list[str], n_rows: int) -> np.ndarray:

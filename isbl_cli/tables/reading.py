@@ -20,9 +20,10 @@ from python_calamine import CalamineError
 
 from isbl_cli.errors import UserError, nearest, printable
 from isbl_cli.progress import stage
-from isbl_cli.tables.cells import Notation, as_text, name_key, word_key
+from isbl_cli.tables.cells import as_text, name_key, word_key
 from isbl_cli.tables.formats import Contents, ReadOptions, format_named, open_frame, opener_of
 from isbl_cli.tables.header import numbered_names
+from isbl_cli.tables.notation import Notation
 
 _PLAINER = {pa.string_view().id: pa.string(), pa.binary_view().id: pa.binary(), pa.float16().id: pa.float32()}
 _TOTALS = {"total", "totals", "grand total", "sum"}

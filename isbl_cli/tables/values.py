@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from isbl_cli.errors import UserError
-from isbl_cli.tables.cells import Notation, as_text, is_address, is_date, is_missing, is_number, name_key
+from isbl_cli.tables.cells import as_text, is_missing, name_key
+from isbl_cli.tables.notation import Notation, is_address, is_date, is_number
 from isbl_cli.tables.reading import Chunk, Table
 
 NUMBER, CATEGORY, DATE, IDENTIFIER = "number", "category", "date", "identifier"

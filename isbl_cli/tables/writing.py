@@ -41,14 +41,16 @@ def free_name(wanted: str, names: Iterable[str]) -> str:
 
 def check_output(path: Path | None) -> None:
     """Before any work is done."""
-    if path and (named := format_named(path)) and not _is_parquet(path):
-        raise UserError(f"{named} files are not written. Use .csv, .tsv, .csv.gz or .parquet.")
+    if path and format_named(path) and not _is_parquet(path):
+        raise UserError(
+            f"{path.name} names a kind of file that is not written. Use .csv, .tsv, .csv.gz or .parquet."
+        )
     if path and not is_stream(path):
         check_writable(path)
 
 
 def _is_parquet(path: Path | None) -> bool:
-    return path is not None and format_named(path) == "Parquet"
+    return path is not None and format_named(path) == "Parquet" and path.suffix.lower() != ".gz"
 
 
 def shares_as_text(shares: np.ndarray, source: Table, path: Path | None) -> pa.Array:

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 
 from isbl_cli.errors import UserError
-from isbl_cli.tables.cells import Notation
 from isbl_cli.tables.formats import ReadOptions
+from isbl_cli.tables.notation import Notation
 from isbl_cli.tables.reading import Chunk, open_table
 from isbl_cli.tables.values import infer_kind, read_values
 

@@ -114,6 +114,14 @@ def test_text(tmp_path, content, expected):
     assert cells(path) == expected
 
 
+def test_cell_in_the_far_corner_of_a_sheet(tmp_path):
+    book = Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(UserError, match="limit"):
+        read(tmp_path / "t.xlsx")
+
+
 def test_long_cell(tmp_path):
     long = "one, two; three " * 20_000
     pd.DataFrame({"n": [1, 2], "text": [long, "short"]}).to_csv(tmp_path / "t.csv", index=False)

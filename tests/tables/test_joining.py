@@ -76,6 +76,10 @@ def test_a_corrected_cell_passes_only_while_no_row_has_moved(join):
         join(CHANGES["row inserted"], rows)
 
 
+def test_remarks_and_serial_dates_pass_while_no_row_has_moved(join):
+    assert join(TABLE.assign(note=""), sheet().assign(note="checked", when=45292)) == RIGHT
+
+
 @pytest.mark.parametrize("table", [TABLE.drop(193), TABLE[:100], TABLE.assign(x=TABLE["x"] + 1)])
 def test_a_row_that_is_gone_is_named(join, table):
     with pytest.raises(UserError, match="is not in"):

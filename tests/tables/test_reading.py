@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
 from isbl_cli import load_model
-from isbl_cli.tables.cells import Notation
+from isbl_cli.tables.notation import Notation
 
 
 def csv(table, **options):
