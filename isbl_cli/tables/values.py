@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from isbl_cli.errors import UserError
 from isbl_cli.tables.cells import as_text, is_missing, name_key
@@ -90,7 +91,7 @@ def _kind_of(cells: pa.Array) -> str:
         return IDENTIFIER if len(as_text(cells.drop_null()[:100]).unique()) > _CLEAR * 100 else CATEGORY
     cells = as_text(cells)
     with suppress(pa.ArrowInvalid):
-        cells.cast(pa.float64())
+        cells.filter(pc.not_equal(cells, "")).cast(pa.float64())
         return NUMBER
     counted = cells.value_counts()
     texts, counts = counted.field("values").to_pandas(), counted.field("counts").to_numpy()

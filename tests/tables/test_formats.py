@@ -106,6 +106,8 @@ GAPPY = PLAIN | {"town": ["New York", "", "Ely"], "kind": ["a", "b", ""]}
         ('a,b\n"Dear Jo,\nthanks",1\nno,2\n', {"a": ["Dear Jo,\nthanks", "no"], "b": ["1", "2"]}),
         ("len, x, len, X\n1,2,3,4\n", {"len": ["1"], "x.1": ["2"], "len.1": ["3"], "X": ["4"]}),
         ("1,5;2,5\n3,5;4,5\n", {"column_1": ["1,5", "3,5"], "column_2": ["2,5", "4,5"]}),
+        ("# a y\n1.5 2\n", {"a": ["1.5"], "y": ["2"]}),
+        ("name\n" + "Jo Doe\n" * 9, {"name": ["Jo Doe"] * 9}),
         ("a,tags\n1,x|y\n2,x|z\n", {"a": ["1", "2"], "tags": ["x|y", "x|z"]}),
     ],
 )

@@ -39,6 +39,7 @@ class Dialect:
     def _tabbed(self, line: str) -> str:
         line = line.rstrip().replace("\t", " ")
         if not self.cuts:
+            line = line.removeprefix("# ")  # NumPy writes that before its header
             words = re.findall(r'"([^"]*)"(?= |$)|([^ ]+)', line) if '"' in line else None
             return "\t".join(map("".join, words) if words else line.split())
         if any(line[cut - 1 : cut].strip() for cut in self.cuts):
@@ -49,8 +50,9 @@ class Dialect:
 def find_dialect(lines: list[str], delimiter: str | None, expected: Collection[str]) -> Dialect:
     candidates = [Dialect(each) for each in delimiter or "\t;,|"]
     filled = list(islice(filter(str.strip, lines), HEAD_ROWS))
-    one_column = filled and name_key(filled[0][:200]) in map(name_key, expected)
-    if delimiter in (None, SPACES) and not one_column:
+    first = filled[0][:200] if filled else ""
+    one_column = len(first.split()) < 2 or name_key(first) in map(name_key, expected)
+    if delimiter == SPACES or not (delimiter or one_column):
         candidates += [Dialect(SPACES), *_aligned(filled)]
     best = max(candidates, key=lambda dialect: _score(dialect, filled))
     return Dialect("\t", quoted=False) if best.delimiter == "\t" and _quotes_are_plain(lines) else best
