@@ -16,10 +16,11 @@ test: .venv/installed-dev
 	$(BIN)/pytest -q
 
 # On the oldest release of each dependency that pyproject.toml allows.
+# The golden fits are left out: they tie the reference results to current libraries.
 test-lowest: .venv/installed-dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
 	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable '.[test]'
-	.venv-lowest/$(SCRIPTS)/pytest -q
+	.venv-lowest/$(SCRIPTS)/pytest -q --ignore tests/test_golden.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
