@@ -9,8 +9,12 @@ tuning: {validation_rows: 300, seeds: 3, n_labeled: [20, 100, 500]}
 
 methods:
   isbl:
-    params: {scaling: global, enhancement_scale: 1.5, C: 1, graph_weight: 0.01}
-    grid: {enhancement_scale: [1, 1.5, 2], C: [0.03, 1], graph_weight: [0.01, 0.1]}
+    params: {scaling: global, enhancement_scale: 1.5, C: 30, graph_weight: 0.001}
+    grid:
+      - {enhancement_scale: [1, 1.5, 2], C: [0.03, 1], graph_weight: [0.01, 0.1]}
+      - {enhancement_scale: [1, 1.5, 2], C: [5, 30], graph_weight: [0.001, 0.01]}
   bls:
-    params: {scaling: global, enhancement_scale: 1, C: 3}
-    grid: {enhancement_scale: [0.5, 1, 1.5], C: [0.003, 0.03, 0.3, 3]}
+    params: {scaling: global, enhancement_scale: 1, C: 1}
+    grid:
+      - {enhancement_scale: [0.5, 1, 1.5], C: [0.003, 0.03, 0.3, 3]}
+      - {enhancement_scale: [0.5, 1, 1.5], C: [1, 10, 30, 300]}

@@ -13,6 +13,10 @@ methods:
     params: &tuned
       {n_feature_groups: 2, orthogonalize: false, n_enhancement_nodes: 2000, activation: tanh,
        enhancement_scale: 2, C: 0.3, graph_weight: 0.0001, scaling: global}
-    grid: {enhancement_scale: [2, 4], C: [0.03, 0.3], graph_weight: [0.0001, 0.003]}
+    grid:
+      - {enhancement_scale: [2, 4], C: [0.03, 0.3], graph_weight: [0.0001, 0.003]}
+      - {enhancement_scale: [1, 2], C: [3], graph_weight: [0.00001, 0.0001]}
+      - {enhancement_scale: [1], C: [0.3, 30], graph_weight: [0.0001]}
+      - {enhancement_scale: [1, 2], C: [0.3], graph_weight: [0.00001]}
   isbl-retrained: {learner: isbl, retrain: true, params: *tuned}
   isbl-plus: {optional: true}

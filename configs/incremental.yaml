@@ -20,6 +20,8 @@ methods:
     grid:
       - {n_feature_groups: [2], enhancement_scale: [0.5, 0.7], C: [0.2, 0.8], n_neighbors: [2], graph_weight: [0.2]}
       - {n_feature_groups: [2], enhancement_scale: [0.5, 0.7], C: [0.2, 0.8], n_neighbors: [5], graph_weight: [0.04]}
+      - {n_feature_groups: [2], enhancement_scale: [0.35, 0.5], C: [3], n_neighbors: [2], graph_weight: [0.2]}
+      - {n_feature_groups: [2], enhancement_scale: [0.35], C: [0.8], n_neighbors: [2], graph_weight: [0.2]}
   isbl-tuned:  # the same size, with any setting free
     learner: isbl
     params:
@@ -30,7 +32,10 @@ methods:
       C: 0.15
       n_neighbors: 2
       graph_weight: 0.3
-    grid: {n_feature_groups: [2, 3], enhancement_scale: [0.8, 1.1], C: [0.04, 0.15], n_neighbors: [2], graph_weight: [0.3]}
+    grid:
+      - {n_feature_groups: [2, 3], enhancement_scale: [0.8, 1.1], C: [0.04, 0.15], n_neighbors: [2], graph_weight: [0.3]}
+      - {n_feature_groups: [2], enhancement_scale: [0.55, 0.8], C: [0.6], n_neighbors: [2], graph_weight: [0.3]}
+      - {n_feature_groups: [1], enhancement_scale: [0.8], C: [0.15], n_neighbors: [2], graph_weight: [0.3]}
   isbl-plus: {optional: true, patches: {deskew: true}}  # no part of Table I: ask with --method isbl-plus
 
 paper:

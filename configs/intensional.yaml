@@ -1,8 +1,9 @@
-# Fong and Hong (2020), Table I. Each method's `params` are the best of its 12 in `isbl tune intensional`.
+# Fong and Hong (2020), Table I. Each method's `params` are the best of its 16 in `isbl tune intensional`.
 title: "Table I: the boosted intensional network against an MLP on MNIST"
 minutes: 7
 dataset: mnist
 seeds: 3
+reference_seeds: 10
 n_labeled: [15000, 30000, 60000]
 
 tuning: {validation_rows: 10000, n_labeled: [15000]}
@@ -12,14 +13,17 @@ methods:
   boosted-intensional:
     use_unlabeled: false  # k-means sees only the drawn subset
     explain: true
-    params: {init: random-partition, scaling: global, n_clusters: 128, n_units: 128, learning_rate: 0.4}
-    grid: {n_clusters: [64, 128, 256], n_units: [64, 128], learning_rate: [0.4, 0.7]}
+    params: {init: random-partition, scaling: global, n_clusters: 128, n_units: 256, learning_rate: 0.2}
+    grid:
+      - {n_clusters: [64, 128, 256], n_units: [64, 128], learning_rate: [0.4, 0.7]}
+      - {n_clusters: [128], n_units: [128, 256], learning_rate: [0.2]}
+      - {n_clusters: [128], n_units: [256], learning_rate: [0.4, 0.7]}
   mlp:
     params: {hidden_layer_sizes: [512, 256], alpha: 0.003, learning_rate_init: 0.003}
     grid:
-      hidden_layer_sizes: [[256, 256], [512, 256]]
-      alpha: [0.0001, 0.003, 0.03]
-      learning_rate_init: [0.001, 0.003]
+      - {hidden_layer_sizes: [[256, 256], [512, 256]], alpha: [0.0001, 0.003, 0.03], learning_rate_init: [0.001, 0.003]}
+      - {hidden_layer_sizes: [[512, 256]], alpha: [0.003, 0.03], learning_rate_init: [0.008]}
+      - {hidden_layer_sizes: [[1024, 256]], alpha: [0.003], learning_rate_init: [0.003, 0.008]}
 
 paper:
   title: Boosted intensional learning (Fong and Hong, 2020)

@@ -1,8 +1,9 @@
-# Liu et al. (2019), Figs. 3 and 5. Each method's `params` are the best of its 18 candidates in `isbl tune mnist`.
+# Liu et al. (2019), Figs. 3 and 5. Each method's `params` are the best of its 32 candidates in `isbl tune mnist`.
 title: ISBL and its rivals on MNIST
 minutes: 4
 dataset: mnist
-seeds: 5
+seeds: 3
+reference_seeds: 20
 n_rows: 7000
 n_labeled: [100, 200, 500, 1000, 2000, 3000]
 
@@ -19,30 +20,55 @@ methods:
         activation: tanh
         scaling: rows
       enhancement_scale: 0.5
-      C: 10
-      graph_weight: 0.02
-    grid: {n_feature_groups: [2, 10], enhancement_scale: [0.5, 0.8, 1.2], C: [0.3, 2, 10], graph_weight: [0.02]}
+      C: 250
+      graph_weight: 0.005
+    grid:
+      - {n_feature_groups: [2, 10], enhancement_scale: [0.5, 0.8, 1.2], C: [0.3, 2, 10], graph_weight: [0.02]}
+      - {n_feature_groups: [10, 25], enhancement_scale: [0.3], C: [10, 50], graph_weight: [0.02]}
+      - {n_feature_groups: [10, 25], enhancement_scale: [0.5], C: [50], graph_weight: [0.02]}
+      - {n_feature_groups: [25, 100], enhancement_scale: [0.5], C: [10], graph_weight: [0.02]}
+      - {n_feature_groups: [10, 25], enhancement_scale: [0.5], C: [10], graph_weight: [0.005, 0.08]}
+      - {n_feature_groups: [10], enhancement_scale: [0.5], C: [250], graph_weight: [0.005, 0.02]}
   bls:
-    params: {<<: *network, enhancement_scale: 0.7, C: 0.3}
-    grid: {n_feature_groups: [2, 10], enhancement_scale: [0.7, 1, 1.5], C: [0.03, 0.3, 3]}
+    params: {<<: *network, enhancement_scale: 0.7, C: 1}
+    grid:
+      - {n_feature_groups: [2, 10], enhancement_scale: [0.7, 1, 1.5], C: [0.03, 0.3, 3]}
+      - {n_feature_groups: [10, 25], enhancement_scale: [0.3, 0.5], C: [0.3, 3]}
+      - {n_feature_groups: [25, 100], enhancement_scale: [0.7], C: [0.3, 3]}
+      - {n_feature_groups: [10], enhancement_scale: [0.7], C: [1, 30]}
   bls-published:  # C is 2^30: Chen and Liu's ridge of 2^-30
     learner: bls
-    params: {<<: *network, C: 1073741824, precision: float64, enhancement_scale: 1}
-    grid: {n_feature_groups: [1, 2, 10], enhancement_scale: [0.25, 0.5, 1, 2, 4, 8]}
+    params: {<<: *network, C: 1073741824, precision: float64, enhancement_scale: 0.7}
+    grid:
+      - {n_feature_groups: [1, 2, 10], enhancement_scale: [0.25, 0.5, 1, 2, 4, 8]}
+      - {n_feature_groups: [25, 100], enhancement_scale: [0.25, 0.5, 1, 2, 4, 8]}
+      - {n_feature_groups: [10], enhancement_scale: [0.7, 1.4]}
   laprr:
-    params: {scaling: rows, gamma: 2, C: 1000, graph_weight: 0.02}
-    grid: &kernel {gamma: [0.5, 1, 2], C: [30, 1000], graph_weight: [0.003, 0.02, 0.1]}
+    params: {scaling: rows, gamma: 1, C: 200000, graph_weight: 0.0005}
+    grid: &kernel
+      - {gamma: [0.5, 1, 2], C: [30, 1000], graph_weight: [0.003, 0.02, 0.1]}
+      - {gamma: [1, 2], C: [5000, 30000], graph_weight: [0.003, 0.02]}
+      - {gamma: [4], C: [1000, 5000], graph_weight: [0.003, 0.02]}
+      - {gamma: [1], C: [30000, 200000], graph_weight: [0.0005]}
   lapsvm:
-    params: {scaling: rows, gamma: 1, C: 1000, graph_weight: 0.02}
+    params: {scaling: rows, gamma: 1, C: 200000, graph_weight: 0.0005}
     grid: *kernel
   random-forest:
     learner: RandomForestClassifier
-    params: {n_jobs: -1, max_features: sqrt, min_samples_leaf: 1, bootstrap: false}
-    grid: {max_features: [log2, sqrt, 0.1], min_samples_leaf: [1, 2, 4], bootstrap: [true, false]}
+    max_seeds: 5
+    params: {n_jobs: -1, n_estimators: 1000, max_features: log2, min_samples_leaf: 1, bootstrap: false}
+    grid:
+      - {max_features: [log2, sqrt, 0.1], min_samples_leaf: [1, 2, 4], bootstrap: [true, false]}
+      - {n_estimators: [300, 1000], max_features: [log2, sqrt, 0.1], min_samples_leaf: [1], bootstrap: [true, false]}
+      - {n_estimators: [1000], max_features: [4, 6], min_samples_leaf: [1], bootstrap: [false]}
   label-spreading:
     learner: LabelSpreading
-    params: {kernel: knn, max_iter: 100, n_neighbors: 5, alpha: 0.5}
-    grid: {n_neighbors: [3, 4, 5, 7, 10, 15], alpha: [0.5, 0.9, 0.99]}
+    max_seeds: 5
+    params: {kernel: knn, max_iter: 100, n_neighbors: 10, alpha: 0.05}
+    grid:
+      - {n_neighbors: [3, 4, 5, 7, 10, 15], alpha: [0.5, 0.9, 0.99]}
+      - {n_neighbors: [4, 5, 7, 10], alpha: [0.05, 0.2, 0.7]}
+      - {n_neighbors: [10, 15], alpha: [0.01]}
 
 figures:
   isbl-vs-bls: {title: "MNIST: ISBL against BLS", methods: [isbl, bls, bls-published]}

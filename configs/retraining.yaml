@@ -12,8 +12,12 @@ methods:
   isbl:
     params: &tuned
       {n_feature_groups: 2, orthogonalize: false, n_enhancement_nodes: 2000, activation: tanh,
-       enhancement_scale: 0.7, C: 1, graph_weight: 0.005, scaling: rows}
-    grid: {enhancement_scale: [0.7, 1.2], C: [0.1, 1], graph_weight: [0.005, 0.03]}
+       enhancement_scale: 0.4, C: 25, graph_weight: 0.005, scaling: rows}
+    grid:
+      - {enhancement_scale: [0.7, 1.2], C: [0.1, 1], graph_weight: [0.005, 0.03]}
+      - {enhancement_scale: [0.4, 0.7], C: [5], graph_weight: [0.001, 0.005]}
+      - {enhancement_scale: [0.4], C: [1, 25], graph_weight: [0.005]}
+      - {enhancement_scale: [0.4, 0.7], C: [1], graph_weight: [0.001]}
   isbl-retrained: {learner: isbl, retrain: true, params: *tuned}
 
 paper:

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from isbl_cli.datasets import Dataset
 from isbl_cli.experiments import source
 from isbl_cli.experiments.config import Config
 from isbl_cli.experiments.provenance import fit_code
@@ -16,6 +17,7 @@ METHODS = {
     "patches": {"learner": "bls", "patches": {}},
     "picked": {"learner": "bls", "pick": "typical"},
 }
+MNIST = Dataset("mnist", None, {}, [])
 ANY_USE = "\nprint()\n"  # a statement that binds no name counts for all who use its module
 
 
@@ -29,7 +31,7 @@ def changed_by(tmp_path_factory):
     def identities():
         source.reachable_code.cache_clear()
         source._statements.cache_clear()
-        return {name: fit_code(config, method) for name, method in config.methods.items()}
+        return {name: fit_code(MNIST, method) for name, method in config.methods.items()}
 
     def edit(pattern, change):
         files = {file: file.read_text(encoding="utf-8") for file in package.glob(pattern)}

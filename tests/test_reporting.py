@@ -29,7 +29,14 @@ def judge(config):
         paper = {"title": "", "dataset": "digits", "published": published, "claims": [{"text": ""} | claim]}
         settings = load_experiment(str(config(paper=paper))).config.model_dump(mode="json")
         runs = pd.DataFrame(
-            {"method": method, "n_labeled": n, "seed": seed, "accuracy": value, "test_set": "test"}
+            {
+                "method": method,
+                "n_labeled": n,
+                "seed": seed,
+                "accuracy": value,
+                "test_set": "test",
+                "dataset": dataset,
+            }
             | {"fit_seconds": {"isbl": 2.0, "bls": 1.0}[method] + NOISE[seed]}
             for (method, n), values in ACCURACY.items()
             for seed, value in enumerate(values)
@@ -57,7 +64,8 @@ def gaps(first, second, **more):
     ("claim", "expected"),
     [
         (beats(n_labeled=[40]), "reproduced"),
-        (beats(), "inconclusive"),
+        (beats(), "no difference"),
+        (beats(margin=0.0201, n_labeled=[40]), "inconclusive"),
         (beats(margin=0.005), "not reproduced"),
         (beats("bls", "isbl"), "not reproduced"),
         (beats("bls", "isbl", metric="fit_seconds", margin=0.5), "reproduced"),

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from isbl_cli.datasets import DataFolder, load_dataset
 from isbl_cli.datasets.dataset import Rows
-from isbl_cli.experiments import provenance
+from isbl_cli.experiments import runner
 from isbl_cli.experiments.fitting import Trial
 from isbl_cli.experiments.loading import load_experiment
 from isbl_cli.experiments.runner import run_experiment
@@ -33,7 +33,7 @@ def digits():
 def run(tmp_path, digits):
     def go(path, *settings, out="results", dataset=digits):
         return pd.read_csv(
-            run_experiment(load_experiment(str(path), settings), dataset, tmp_path / out, Workers())
+            run_experiment(load_experiment(str(path), settings), [dataset], tmp_path / out, Workers())
             / "runs.csv"
         )
 
@@ -106,7 +106,7 @@ def test_killed_run_resumes(run, config, scored, changes, total):
 def test_changes_neither_reuse_nor_destroy_rows(run, config, digits, monkeypatch, tmp_path, change):
     old = run(config())
     if change == "code":
-        monkeypatch.setattr(provenance, "fit_code", lambda *_: "other")
+        monkeypatch.setattr(runner, "fit_code", lambda *_: "other")
     settings = {"setting": ["methods.isbl.params.C=3", "methods.bls.params.C=3"], "split": ["n_rows=301"]}
     dataset = replace(digits, hashes={"file": "other"}) if change == "data" else digits
     new = run(config(), *settings.get(change, []), dataset=dataset)
@@ -116,10 +116,28 @@ def test_changes_neither_reuse_nor_destroy_rows(run, config, digits, monkeypatch
     pd.testing.assert_frame_equal(pd.read_csv(kept), old)
 
 
-def test_fewer_seeds_then_more_refits_nothing(run, config, scored):
+def test_other_methods_and_seeds_leave_valid_rows_in_place(isbl, config, scored):
+    path = config(seeds=1, n_labeled=[40])
+    for options in (["--seeds", 2], ["--method", "laprr"], ["--method", "bls", "--seeds", 3], []):
+        assert "Unfinished" not in isbl("run", path, *options).out
+    before = pd.read_csv(RUNS)
+    assert before["method"].value_counts().to_dict() == {"bls": 3, "isbl": 2, "laprr": 1}
+    assert len(scored) == 6
+    assert not (RUNS.parent / "superseded").exists()
+    isbl("run", path, "--method", "isbl", "--set", "methods.isbl.params.C=3")
+    after = pd.read_csv(RUNS)
+    assert after["method"].value_counts().to_dict() == {"bls": 3, "isbl": 1, "laprr": 1}
+    assert set(before["fit_id"]) & set(after["fit_id"]) == set(before.query("method != 'isbl'")["fit_id"])
+
+
+def test_presentation_refits_nothing_and_a_removed_method_goes(run, config, scored):
     run(config())
-    assert len(run(config(), "seeds=1")) == 4
-    assert len(run(config())) == len(scored) == 8
+    assert len(run(config(), "title=New", "methods.isbl.title=Ours", "reference_seeds=9")) == len(scored) == 8
+    assert set(run(config(), "methods={laprr: null}", "seeds=1")["method"]) == {"laprr"}
+
+
+def test_max_seeds(run, config):
+    assert run(config(), "methods.bls.max_seeds=1").groupby("method")["seed"].max().tolist() == [0, 1]
 
 
 def test_damaged_rows_are_set_aside(run, config, tmp_path):
@@ -183,7 +201,7 @@ def test_tuning_needs_no_test_rows_and_prints_the_winner(isbl, config, digits):
     methods = {"bls": {"params": {"n_enhancement_nodes": 60}, "grid": {"enhancement_scale": [300, 1]}}}
     methods["bls"]["params"]["n_feature_nodes"] = 10
     path = config(methods=methods, tuning={"validation_rows": 200})
-    scores = tune(load_experiment(str(path)), replace(digits, tests=None))
+    scores = tune(load_experiment(str(path)), [replace(digits, tests=None)])
     assert scores["settings"].tolist() == ['{"enhancement_scale": 1}', '{"enhancement_scale": 300}']
     assert yaml.safe_load(isbl("tune", path).out)["methods"]["bls"]["params"]["enhancement_scale"] == 1
 
@@ -239,6 +257,22 @@ def test_reproduce_says_how_long_then_runs_all(isbl, config, monkeypatch, tmp_pa
     assert 'id="first"' in page and 'id="second"' in page
 
 
-def test_failure_to_predict_is_a_message(isbl, config):
-    methods = {"near": {"learner": "KNeighborsClassifier", "params": {"n_neighbors": 50}}}
-    assert "could not predict with 40 labels" in isbl("run", config(methods=methods), fails=True).err
+def test_a_failure_costs_only_its_own_fits(isbl, config):
+    near = {"learner": "KNeighborsClassifier", "params": {"n_neighbors": 50}}
+    done = isbl("run", config(methods={"near": near, "laprr": None}), fails=True)
+    assert "near failed in 2 of its fits" in done.err
+    assert "could not predict with 40 labels" in done.err
+    assert "Unfinished" not in done.out
+    counts = pd.read_csv(RUNS).groupby(["method", "n_labeled"]).size().to_dict()
+    assert counts == {("laprr", 40): 2, ("laprr", 100): 2, ("near", 100): 2}
+    assert "near failed" in isbl("report").out
+    kept = RUNS.read_bytes()
+    assert "near failed" in isbl("run", config(methods={"near": near}, n_labeled=[40]), fails=True).err
+    assert RUNS.read_bytes() == kept
+
+
+def test_a_candidate_that_fails_never_wins(isbl, config):
+    near = {"learner": "KNeighborsClassifier", "grid": {"n_neighbors": [50, 39]}}
+    done = isbl("tune", config(methods={"near": near}, tuning={"validation_rows": 200}), fails=True)
+    assert yaml.safe_load(done.out)["methods"]["near"]["params"] == {"n_neighbors": 39}
+    assert "1 of the candidates failed" in done.err

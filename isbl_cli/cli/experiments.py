@@ -36,6 +36,14 @@ Settings = Annotated[
 Methods = Annotated[
     list[str] | None, Option("--method", metavar="NAME", help="Use only this method. Repeatable.")
 ]
+Plugins = Annotated[
+    list[Path] | None,
+    Option(
+        "--plugin",
+        metavar="FILE.py",
+        help="Run this file, and offer its classifiers by class name. Repeatable.",
+    ),
+]
 
 
 def _settings(given: list[str] | None, flags: dict[str, int | None]) -> list[str]:
@@ -51,13 +59,16 @@ def run(
     seeds: Seeds = None,
     method: Methods = None,
     settings: Settings = None,
+    plugin: Plugins = None,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
 ) -> None:
     """Run an experiment, and write its tables and figures. A stopped run resumes."""
     from isbl_cli.experiments.loading import load_experiment
 
-    experiment = load_experiment(config, _settings(settings, {"seeds": seeds}), method or [])
+    experiment = load_experiment(
+        config, _settings(settings, {"seeds": seeds}), method or [], plugin_files=plugin or []
+    )
     _run(experiment, out, data_dir, mirror, Workers(jobs, scheduler))
 
 
@@ -74,17 +85,18 @@ def incremental(
     seeds: Seeds = None,
     method: Methods = None,
     settings: Settings = None,
+    plugin: Plugins = None,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
 ) -> None:
     """Learn batch by batch, keeping no rows. By default, the ISBL paper's Table I on MNIST."""
     from isbl_cli.experiments.loading import load_experiment
 
-    if load_experiment(config, settings or []).config.stream is None:
+    if load_experiment(config, settings or [], plugin_files=plugin or []).config.stream is None:
         raise UserError(f"{config} has no `stream` section. Use: isbl run {config}")
     settings = _settings(settings, {"seeds": seeds, "stream.batches": batches})
     _run(
-        load_experiment(config, settings, method or [], retrain),
+        load_experiment(config, settings, method or [], retrain, plugin or []),
         out,
         data_dir,
         mirror,
@@ -94,6 +106,9 @@ def incremental(
 
 @app.command(rich_help_panel=PANEL)
 def reproduce(
+    reference: Annotated[
+        bool, Option("--reference", help="Use as many seeds as the reference results have. It takes longer.")
+    ] = False,
     out: Out = Path("results"),
     data_dir: DataDir = Path("data"),
     mirror: Mirror = None,
@@ -106,13 +121,19 @@ def reproduce(
     from isbl_cli.experiments.runner import run_experiment
 
     experiments = [load_experiment(str(SHIPPED / f"{name}.yaml")) for name in shipped_names()]
+    if reference:
+        experiments = [experiment.with_reference_seeds() for experiment in experiments]
     each = ", ".join(f"{e.name} {e.config.minutes:g}" for e in experiments)
     total = sum(e.config.minutes for e in experiments)
     log.info(f"This takes about {total:.0f} minutes on two cores ({each}). If you stop it, it resumes.")
-    for experiment in experiments:
-        dataset = experiment.load_data(DataFolder(data_dir, mirror))
-        run_experiment(experiment, dataset, out, Workers(jobs, scheduler))
+    folders = [
+        run_experiment(
+            experiment, experiment.load_data(DataFolder(data_dir, mirror)), out, Workers(jobs, scheduler)
+        )
+        for experiment in experiments
+    ]
     report(out)
+    _end_on_failures(folders)
 
 
 def _run(experiment: "Experiment", out: Path, data_dir: Path, mirror: str | None, workers: Workers) -> None:
@@ -121,10 +142,22 @@ def _run(experiment: "Experiment", out: Path, data_dir: Path, mirror: str | None
     from isbl_cli.experiments.runner import run_experiment
     from isbl_cli.reporting.report import write_report
 
-    dataset = experiment.load_data(DataFolder(data_dir, mirror))
-    folder = run_experiment(experiment, dataset, out, workers)
+    datasets = experiment.load_data(DataFolder(data_dir, mirror))
+    folder = run_experiment(experiment, datasets, out, workers)
     print_report(write_report(folder))
     log.info(f"Tables and figures are in {folder}")
+    _end_on_failures([folder])
+
+
+def _end_on_failures(folders: list[Path]) -> None:
+    from isbl_cli.results import MANIFEST, describe_failures, read_manifest
+
+    if failures := [
+        failure for folder in folders for failure in read_manifest(folder / MANIFEST)["failures"]
+    ]:
+        raise UserError(
+            "\n".join([*describe_failures(failures), "The other fits are saved. A new run retries these."])
+        )
 
 
 @app.command(rich_help_panel=PANEL)
@@ -153,6 +186,7 @@ def tune(
     seeds: Seeds = None,
     method: Methods = None,
     settings: Settings = None,
+    plugin: Plugins = None,
 ) -> None:
     """Search a config's grids on validation rows from the training set, and print the best settings."""
     from isbl_cli.cli.printing import print_tuning
@@ -160,10 +194,22 @@ def tune(
     from isbl_cli.experiments import tuning
     from isbl_cli.experiments.loading import load_experiment
 
-    experiment = load_experiment(config, _settings(settings, {"tuning.seeds": seeds}), method or [])
-    scores = tuning.tune(experiment, experiment.load_data(DataFolder(data_dir, mirror)))
-    print_tuning(scores, {name: each.params for name, each in experiment.config.methods.items()})
+    experiment = load_experiment(
+        config, _settings(settings, {"tuning.seeds": seeds}), method or [], plugin_files=plugin or []
+    )
+    only = experiment.config.tuning.datasets if experiment.config.tuning else None
+    scores = tuning.tune(experiment, experiment.load_data(DataFolder(data_dir, mirror), only))
+    failed = scores.dropna(subset="error")
+    print_tuning(
+        scores.drop(failed.index), {name: each.params for name, each in experiment.config.methods.items()}
+    )
     log.info(f"Every candidate's score is in {tuning.save_scores(scores, out, experiment.name)}")
+    if len(failed):
+        first = failed.iloc[0]
+        raise UserError(
+            f"{len(failed)} of the candidates failed. "
+            f"First, {first['method']} with {first['settings']}: {first['error']}"
+        )
 
 
 @app.command(rich_help_panel=PANEL)

@@ -15,7 +15,12 @@ from isbl_cli.errors import printable
 if TYPE_CHECKING:
     from isbl_cli.reporting.report import Report
 
-_VERDICT_STYLES = {"reproduced": "green", "not reproduced": "red", "inconclusive": "yellow"}
+_VERDICT_STYLES = {
+    "reproduced": "green",
+    "not reproduced": "red",
+    "no difference": "magenta",
+    "inconclusive": "yellow",
+}
 
 
 def _console() -> Console:

@@ -1,16 +1,18 @@
 """Data sets: files in, arrays out."""
 
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
 
 from isbl_cli.datasets import digits, mnist, nsl_kdd
 from isbl_cli.datasets.dataset import Dataset
 from isbl_cli.datasets.download import DataFolder, Source, file_hashes
 from isbl_cli.errors import UserError, nearest
 
-__all__ = ["DATASETS", "DataFolder", "Dataset", "fetch_dataset", "load_dataset"]
+__all__ = ["DATASETS", "DataFolder", "Dataset", "fetch_dataset", "fetch_file", "load_dataset"]
 
 DATASETS: dict[str, tuple[Source, Callable[[Path], Dataset]]] = {
     "mnist": (mnist.SOURCE, mnist.read),
@@ -26,6 +28,17 @@ def fetch_dataset(name: str, folder: DataFolder) -> Path:
     if name not in DATASETS:
         raise UserError(f"There is no data set {name!r}. {nearest(name, DATASETS)}")
     return folder.fetch(name, DATASETS[name][0])
+
+
+def fetch_file(url: str, sha256: str, data: DataFolder, folder: str | None, name: str | None) -> Path:
+    """Download a table once, as `folder/name` with the address's ending."""
+    endings = re.findall(r"\.[A-Za-z0-9]+", PurePosixPath(urlsplit(url).path).name)
+    file = (name or sha256[:16]) + "".join(endings[-2:] if endings[-1:] == [".gz"] else endings[-1:])
+    source = Source((url,), {file: sha256}, whole_addresses=True)
+    home = data.fetch(folder or f"downloads/{sha256[:16]}", source)
+    if file_hashes(home, source) != source.sha256:
+        raise UserError(f"{home / file} does not have the config's SHA-256. Move it away to download {url}")
+    return home / file
 
 
 def load_dataset(name: str, folder: DataFolder) -> Dataset:

@@ -20,8 +20,9 @@ class Dataset:
     train: Rows
     tests: dict[str, Rows]
     class_names: list[str]
-    image_shape: tuple[int, ...] | None = None  # images are in [0, 1]; tables are scaled by each split
+    image_shape: tuple[int, ...] | None = None  # images are in [0, 1]
     hashes: dict[str, str] = field(default_factory=dict)
+    encoded: bool = False  # by the column encoders, which scale it. Other tables are scaled by each split
 
 
 def hold_out(rows: Rows, count: int) -> tuple[Rows, Rows]:

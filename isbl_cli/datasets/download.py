@@ -17,6 +17,7 @@ _RETRIES, _BACKOFF = 3, 1.0  # at once, then after 2 and 4 seconds
 class Source:
     mirrors: tuple[str, ...]
     sha256: dict[str, str]  # by file name
+    whole_addresses: bool = False  # the mirrors are the addresses of its one file, not of folders
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,9 @@ class DataFolder:
             mirrors = (f"{self.mirror.rstrip('/')}/{name}/", f"{self.mirror.rstrip('/')}/")
         missing = [file for file in source.sha256 if not (home / file).is_file()]
         for position, file in enumerate(missing):
-            if failures := _download(home / file, source.sha256[file], mirrors):
+            whole = source.whole_addresses and not self.mirror
+            addresses = [mirror if whole else mirror + quote(file) for mirror in mirrors]
+            if failures := _download(home / file, source.sha256[file], addresses):
                 raise UserError(
                     f"Could not download {name}:\n  " + "\n  ".join(dict.fromkeys(failures)) + "\n"
                     f"Put these files in {home.resolve()}:\n  " + "\n  ".join(missing[position:]) + "\n"
@@ -43,15 +46,15 @@ class DataFolder:
         return home
 
 
-def _download(path: Path, sha256: str, mirrors: tuple[str, ...]) -> list[str]:
+def _download(path: Path, sha256: str, addresses: list[str]) -> list[str]:
     """Try each mirror in turn. Returns why each failed, or nothing once one has worked."""
     import requests  # slow to import, and most runs download nothing
 
     failures = []
-    for mirror in mirrors:
+    for address in addresses:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            _retrieve(mirror + quote(path.name), path, sha256)
+            _retrieve(address, path, sha256)
         except requests.HTTPError as error:
             reason = f"answered {getattr(error.response, 'status_code', 'with an error')}"
         except requests.RequestException as error:
@@ -64,7 +67,7 @@ def _download(path: Path, sha256: str, mirrors: tuple[str, ...]) -> list[str]:
             return [f"cannot write to {path.parent}: {error.strerror or 'permission denied'}"]
         else:
             return []
-        failures.append(f"{urlsplit(mirror).hostname or 'the mirror'}: {reason}")
+        failures.append(f"{urlsplit(address).hostname or 'the mirror'}: {reason}")
     return failures
 
 

@@ -44,8 +44,14 @@ def read(path: Path, options: dict[str, Any]) -> Dataset:
     values = encoding.read(table, sample.chunk)
     # Images stay pixels, since each method says whether it wants patches.
     rows = Rows(images_in(values, encoding.used) if choices.image_shape else encoding.transform(values), y)
-    hashes = {path.name: hashlib.sha256(rows.X.tobytes() + y.tobytes()).hexdigest()}
+    hashes = {path.name: hashlib.sha256(rows.X.tobytes() + y.tobytes() + test.tobytes()).hexdigest()}
     names = list(labels.classes().values())
     return Dataset(
-        path.name, rows.take(train), {"held-out": rows.take(test)}, names, choices.image_shape, hashes
+        path.name,
+        rows.take(train),
+        {"held-out": rows.take(test)},
+        names,
+        choices.image_shape,
+        hashes,
+        encoded=not choices.image_shape,
     )

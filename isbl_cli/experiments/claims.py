@@ -18,8 +18,12 @@ class Gap(Section):
     experiment: Name | None = None
 
 
-class _Measured(Section):
+class _Stated(Section):
     text: str
+    topic: str | None = None  # a few words for the report's opening, which several claims may share
+
+
+class _Measured(_Stated):
     margin: float = Field(ge=0)
     test_set: str | None = None
     metric: Literal["accuracy", "macro_f1", "fit_seconds", "state_bytes", "n_parameters"] = "accuracy"
@@ -53,9 +57,8 @@ class LargerGap(_Measured):
     than: Gap
 
 
-class Untested(Section):
+class Untested(_Stated):
     kind: Literal["untested"]
-    text: str
     reason: str
 
 
@@ -65,7 +68,7 @@ Claim = Annotated[PublishedFigure | Comparison | Trend | LargerGap | Untested, F
 class Paper(Section):
     title: str
     dataset: str
-    reproduction: bool = True  # False for the project's own goals
+    reproduction: bool = True  # False for questions of one's own
     published: dict[str, dict[int, Annotated[float, Field(ge=0, le=1)]]] = Field(default_factory=dict)
     claims: list[Claim] = Field(default_factory=list)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -16,12 +16,13 @@ from isbl_cli.encoders.patches import PatchEncoder
 from isbl_cli.errors import UserError
 from isbl_cli.experiments.config import Config, Method
 from isbl_cli.experiments.measures import measure
+from isbl_cli.experiments.plugins import describe_error
 from isbl_cli.experiments.reuse import Reuse
 from isbl_cli.experiments.splits import Split, drifted, visible_labels
 from isbl_cli.learners import suggest_rows
 from isbl_cli.learners.core.labels import UNLABELED
 from isbl_cli.learners.core.stages import TwoStageClassifier
-from isbl_cli.learners.registry import make_learner, takes_unlabeled
+from isbl_cli.learners.registry import takes_unlabeled
 
 
 @dataclass
@@ -31,6 +32,13 @@ class Fit:
     n_labeled: int = 0
     n_unlabeled: int = 0
     seconds: float = 0.0
+
+
+class Attempt(NamedTuple):
+    n_labeled: int
+    fit: Fit | None
+    rows: list[dict[str, Any]]  # one for each test set
+    error: str | None = None
 
 
 def _fit_patches(X: np.ndarray, settings: dict[str, Any], seed: int) -> tuple[PatchEncoder, np.ndarray]:
@@ -45,6 +53,17 @@ class Trial:
         self.config, self.dataset, self.split = config, dataset, split
         self._reuse = Reuse()
 
+    def attempts(self, method: Method, wanted: Collection[int]) -> Iterator[Attempt]:
+        """Fit and score at each label count. An error of any kind costs only the fits that it is in."""
+        left = sorted(wanted)
+        while left:
+            try:
+                for fit in self.fits(method, set(left)):
+                    rows = self.score(fit)
+                    yield Attempt(left.pop(0), fit, rows)
+            except Exception as error:
+                yield Attempt(left.pop(0), None, [], describe_error(error, method.plugins))
+
     def fits(self, method: Method, wanted: Collection[int]) -> Iterator[Fit]:
         """The fits at the `wanted` label counts. Those that build on earlier ones replay them."""
         stream, split = self.config.stream, self.split
@@ -55,11 +74,7 @@ class Trial:
             if n_labeled not in wanted and not (chained and n_labeled < max(wanted, default=0)):
                 continue
             earlier = fit
-            fit = (
-                replace(fit)
-                if fit and updates
-                else Fit(make_learner(method.learner, method.params, split.seed))
-            )
+            fit = replace(fit) if fit and updates else Fit(method.build(split.seed, self.dataset.encoded))
             end = n_labeled // stream.labeled * stream.size if stream else len(split.train.y)
             fit.n_labeled, fit.n_unlabeled = n_labeled, (end - n_labeled) * method.use_unlabeled
             with self._timed(fit, method):

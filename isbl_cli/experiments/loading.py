@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,11 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from isbl_cli.datasets import DataFolder, Dataset, load_dataset
+from isbl_cli.datasets import DataFolder, Dataset
 from isbl_cli.errors import UserError, nearest
-from isbl_cli.experiments.config import Config
+from isbl_cli.experiments.config import Config, Method
+from isbl_cli.experiments.plugins import Outside, Plugin, read_plugins
+from isbl_cli.experiments.sources import load_source
 from isbl_cli.learners.registry import LEARNERS
 
 _PACKAGE = Path(__file__).parents[1]
@@ -22,6 +24,7 @@ SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.
 
 _MAX_BYTES = 1_000_000
 _MAX_VALUES = 100_000
+_TWIN = "-retrained"
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,27 @@ class Experiment:
     name: str
     config: Config
     folder: Path  # of the config file, where the path of a user's table starts
+    listed: dict[str, Method]  # the file's methods, chosen for this run or not
+    plugins: tuple[Plugin, ...]
 
-    def load_data(self, downloads: DataFolder) -> Dataset:
-        if (table := self.config.table) is None:
-            return load_dataset(self.config.dataset, downloads)
-        from isbl_cli.datasets import user_table  # Arrow is slow to import
+    def load_data(self, downloads: DataFolder, only: Sequence[str] | None = None) -> list[Dataset]:
+        sources = [source for source in self.config.sources if not only or source.title in only]
+        return [load_source(source, self.config.table, self.folder, downloads) for source in sources]
 
-        return user_table.read(self.folder / self.config.dataset, table.model_dump())
+    def with_reference_seeds(self) -> "Experiment":
+        config = self.config
+        seeds = config.reference_seeds or config.seeds
+        changes = {"seeds": seeds, "minutes": round(config.minutes * seeds / config.seeds, 1)}
+        return replace(self, config=config.model_copy(update=changes))
+
+    def method(self, name: str) -> Method | None:
+        """What `--method` means by a name: a listed method, a learner, or a retrained twin."""
+        if name in self.listed:
+            return self.listed[name]
+        if name in LEARNERS or name in Outside(self.plugins):
+            return Method.model_validate({"learner": name}, context=self.plugins)
+        base = self.method(name.removesuffix(_TWIN)) if name.endswith(_TWIN) and self.config.stream else None
+        return base and base.model_copy(update={"retrain": True})
 
 
 def shipped_names() -> list[str]:
@@ -43,7 +60,11 @@ def shipped_names() -> list[str]:
 
 
 def load_experiment(
-    config: str, settings: Sequence[str] = (), methods: Sequence[str] = (), retrain: bool = False
+    config: str,
+    settings: Sequence[str] = (),
+    methods: Sequence[str] = (),
+    retrain: bool = False,
+    plugin_files: Sequence[Path] = (),
 ) -> Experiment:
     """`config` is a path or a shipped config's name, and each setting is `key.subkey=value`.
 
@@ -58,22 +79,28 @@ def load_experiment(
     for setting in settings:
         _assign(content, setting)
     source = f"{path} (with the command line's settings)" if settings else str(path)
-    whole = _validate(content, source)
+    plugins = read_plugins(plugin_files)
+    whole = _validate(content, source, plugins)
     _check_mentions(whole, source)
+    _check_figures(whole, source)
 
-    offered = whole.model_dump()["methods"]
-    for name in methods:
-        if name not in offered and name not in LEARNERS:
+    experiment, chosen = Experiment(path.stem, whole, path.parent, whole.methods, plugins), {}
+    for name in methods or [name for name, method in whole.methods.items() if not method.optional]:
+        try:
+            method = experiment.method(name)
+        except ValidationError as error:
+            raise UserError(_explain(error, f"--method {name}")) from error
+        if method is None:
             raise UserError(
-                f"{path} has no method {name!r}. {nearest(name, [*offered, *LEARNERS])} "
+                f"{path} has no method {name!r}. "
+                f"{nearest(name, [*whole.methods, *LEARNERS, *Outside(plugins)])} "
                 "A scikit-learn classifier goes under `methods` in the config."
             )
-    names = methods or [name for name, method in offered.items() if not method["optional"]]
-    chosen = {name: offered.get(name, {"learner": name}) for name in names}
+        chosen[name] = method.model_dump()
     if retrain:
-        updated = {name: method for name, method in chosen.items() if not method.get("retrain")}
-        chosen |= {f"{name}-retrained": method | {"retrain": True} for name, method in updated.items()}
-    return Experiment(path.stem, _validate(content | {"methods": chosen}, source), path.parent)
+        updated = {name: method for name, method in chosen.items() if not method["retrain"]}
+        chosen |= {name + _TWIN: method | {"retrain": True} for name, method in updated.items()}
+    return replace(experiment, config=_validate(content | {"methods": chosen}, source, plugins))
 
 
 def _locate(config: str) -> Path:
@@ -150,18 +177,42 @@ def _assign(content: dict[str, Any], setting: str) -> None:
     content[last] = _parse(value, f"--set {setting}")
 
 
-def _validate(content: dict[str, Any], source: str) -> Config:
+def _validate(content: dict[str, Any], source: str, plugins: tuple[Plugin, ...]) -> Config:
     try:
-        return Config.model_validate(content)
+        return Config.model_validate(content, context=plugins)
     except ValidationError as error:
-        problems = []
-        for problem in error.errors()[:5]:
-            place = ".".join(map(str, problem["loc"]))
-            message = problem["msg"].removeprefix("Value error, ")
-            if problem["type"] == "string_pattern_mismatch":
-                message = "a name may hold letters, digits, _, + and -, and starts with a letter or digit"
-            problems.append(f"{source}: {place}: {message}" if place else f"{source}: {message}")
-        raise UserError("\n".join(problems)) from error
+        raise UserError(_explain(error, source)) from error
+
+
+def _explain(error: ValidationError, source: str) -> str:
+    problems = []
+    for problem in error.errors()[:5]:
+        place = ".".join(map(str, problem["loc"])).replace("dataset.list", "dataset")
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "string_pattern_mismatch":
+            name = "a name may hold letters, digits, _, + and -, and starts with a letter or digit"
+            message = "it must be 64 hexadecimal digits" if place.endswith("sha256") else name
+        if message.startswith("unknown learner"):
+            message += " For a class of your own, add --plugin FILE.py."
+        problems.append(f"{source}: {place}: {message}" if place else f"{source}: {message}")
+    return "\n".join(problems)
+
+
+def _check_figures(config: Config, source: str) -> None:
+    for name, figure in config.figures.items():
+        methods = [config.methods[method] for method in figure.methods if method in config.methods]
+        swept = any(figure.x in method.sweep for method in methods)
+        values = {repr(method.params[figure.x]) for method in methods if figure.x in method.params}
+        if not methods:
+            cause = "none of its methods is under `methods`"
+        elif figure.x != "n_labeled" and not swept and len(values) < 2:
+            cause = (
+                f"its methods do not differ in {figure.x}. "
+                f"Give one `sweep: {{{figure.x}: [...]}}`; `grid` is only for `isbl tune`"
+            )
+        else:
+            continue
+        raise UserError(f"{source}: the figure {name!r} has nothing to draw: {cause}.")
 
 
 def _check_mentions(config: Config, source: str) -> None:

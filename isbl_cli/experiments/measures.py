@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics import confusion_matrix, f1_score
+from sklearn.utils import column_or_1d
 
 from isbl_cli.datasets.dataset import Dataset, Rows
 from isbl_cli.learners.core.calibration import calibration_error
@@ -16,9 +17,11 @@ _CENTROIDS_SHOWN = 5
 
 def measure(learner: Any, test: Rows, seconds: float, n_classes: int, calibration: bool) -> dict[str, Any]:
     with np.errstate(invalid="ignore"):  # LabelSpreading divides 0 by 0 far from any label
-        predicted = learner.predict(test.X)
+        predicted = column_or_1d(learner.predict(test.X))
         confident = calibration and hasattr(learner, "predict_proba")
         confidence = np.nan_to_num(learner.predict_proba(test.X).max(axis=1)) if confident else None
+    if not np.isin(predicted, range(n_classes)).all():
+        raise ValueError(f"its predictions must be class numbers, from 0 to {n_classes - 1}")
     correct = predicted == test.y
     measures = {
         "accuracy": round(float(correct.mean()), 8),

@@ -50,29 +50,35 @@ def code_versions() -> dict[str, str]:
     return _library_versions() | {"isbl": version("isbl"), "code": source}
 
 
-def fit_code(config: Config, method: Method) -> str:
+def fit_code(dataset: Dataset, method: Method) -> str:
     """A hash of the code that this method's fits run, from reading the data to scoring."""
-    reader = DATASETS[config.dataset][1] if config.dataset in DATASETS else user_table.read
-    learner = type(registry.make_learner(method.learner, method.params, seed=0))
+    reader = user_table.read if dataset.encoded else DATASETS[dataset.name.removesuffix("-modified")][1]
+    built_in = [registry.built_in_learners().get(name) for name in method.learners]
+    learners = [getattr(make, "func", make) for make in built_in if make]
     steps = [step for key, step in _STEPS.items() if getattr(method, key) not in (None, False)]
-    roots = tuple(map(name_of, [reader, make_split, Trial, learner, *steps]))
-    presets = getattr(registry.LEARNERS.get(method.learner), "keywords", {})
-    return _digest([reachable_code(roots, _CHOICES), learner.__name__, presets, _library_versions()])
+    roots = tuple(map(name_of, [reader, make_split, Trial, *learners, *steps]))
+    presets = [getattr(make, "keywords", {}) for make in built_in]
+    # Someone else's learner may call any of our code.
+    outside = [own, code_versions()["code"]] if (own := method.outside_code()) else None
+    return _digest([reachable_code(roots, _CHOICES), roots, presets, outside, _library_versions()])
 
 
-def fit_id(config: Config, dataset: Dataset, name: str, method: Method, seed: int, n_labeled: int) -> str:
+def fit_id(
+    config: Config, dataset: Dataset, name: str, method: Method, seed: int, n_labeled: int, code: str
+) -> str:
     """Two fits have the same id only if nothing that could move their result differs."""
     split = config.model_dump(
         exclude={
-            **dict.fromkeys(["title", "seeds", "n_labeled", "methods", "tuning"], True),
-            **dict.fromkeys(["minutes", "per_class", "figures", "paper"], True),
+            **dict.fromkeys(["title", "seeds", "reference_seeds", "n_labeled", "methods", "tuning"], True),
+            **dict.fromkeys(["dataset", "table", "minutes", "per_class", "figures", "paper"], True),
             "stream": {"batches"},
         }
     )
-    learner = method.model_dump(exclude={"grid", "n_labeled", "optional"})
+    data = [dataset.name, dataset.hashes, dataset.image_shape]
+    learner = method.model_dump(exclude={"title", "grid", "sweep", "n_labeled", "max_seeds", "optional"})
     if method.pick == "active":  # each round builds on those before it
         learner["rounds"] = [count for count in config.label_counts(method) if count < n_labeled]
-    return "f" + _digest([split, dataset.hashes, name, learner, seed, n_labeled, fit_code(config, method)])
+    return "f" + _digest([split, data, name, learner, seed, n_labeled, code])
 
 
 def _processor() -> str:
@@ -93,13 +99,18 @@ def describe_machine() -> dict[str, Any]:
     }
 
 
-def make_manifest(config: Config, dataset: Dataset, n_fits: int, workers: Workers) -> dict[str, Any]:
+def make_manifest(config: Config, datasets: list[Dataset], n_fits: int, workers: Workers) -> dict[str, Any]:
+    several = len(datasets) > 1
     return {
         "format_version": FORMAT_VERSION,
         "date": datetime.now(UTC).date().isoformat(),
-        "dataset": dataset.name,
-        "class_names": dataset.class_names,
-        "data_hashes": dataset.hashes,
+        "dataset": f"{len(datasets)} data sets" if several else datasets[0].name,
+        "class_names": {each.name: each.class_names for each in datasets},
+        "data_hashes": {
+            f"{each.name}: " * several + file: digest
+            for each in datasets
+            for file, digest in each.hashes.items()
+        },
         "n_fits": n_fits,
         "versions": code_versions(),
         "machine": describe_machine(),

@@ -32,12 +32,15 @@ def rows_needed(config: Config, dataset: Dataset) -> int:
                 "Ask for fewer batches, or make them smaller with --set stream.labeled=N "
                 "and --set stream.unlabeled=N."
             )
+    elif isinstance(config.dataset, list):
+        n_rows = min(config.n_rows or available, available)
     elif (n_rows := config.n_rows or available) > available:
         raise UserError(f"n_rows is {n_rows:,}, but {dataset.name} has {available:,} training rows.")
     most = max(max(config.label_counts(method)) for method in config.methods.values())
     if most > min(n_rows, labeled):
         raise UserError(
-            f"n_labeled goes up to {most:,}, but only {min(n_rows, labeled):,} training rows have labels."
+            f"n_labeled goes up to {most:,}, but only {min(n_rows, labeled):,} training rows "
+            f"of {dataset.name} have labels."
         )
     if labeled < available and (stream or any(method.pick for method in config.methods.values())):
         raise UserError(f"A `stream` or `pick` may ask for any row's label, and {dataset.name} lacks some.")
@@ -54,7 +57,7 @@ def make_split(config: Config, dataset: Dataset, seed: int) -> Split:
         classes = pd.Series(train.y[label_order])
         label_order = label_order[np.argsort(classes.groupby(classes).cumcount().to_numpy(), kind="stable")]
     stream = config.stream
-    if dataset.image_shape is None:
+    if dataset.image_shape is None and not dataset.encoded:
         # A stream has only its first batch to go by.
         scale = MinMaxScaler().fit(train.X[: stream.size if stream else None]).transform
         train = Rows(scale(train.X), train.y)

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from shutil import copy2
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ import pandas as pd
 
 from isbl_cli.errors import UserError
 from isbl_cli.files import atomic_write, locked, write_csv, write_text
-from isbl_cli.results import MANIFEST, REFERENCE, RUNS, read_manifest, read_runs
+from isbl_cli.results import EXPLANATIONS, MANIFEST, REFERENCE, RUNS, read_results, read_runs
 
 SUPERSEDED = "superseded"
 
@@ -24,8 +25,12 @@ log = logging.getLogger(__name__)
 class RunStore:
     """The rows of the planned fits. Results outside the plan move to `superseded/`, and return with it."""
 
-    def __init__(self, folder: Path, manifest: dict[str, Any], planned: Collection[str]) -> None:
-        self.folder, self._manifest, self._planned = folder, manifest, planned
+    def __init__(
+        self, folder: Path, manifest: dict[str, Any], planned: Collection[str], explained: Collection[str]
+    ) -> None:
+        self.folder, self._manifest, self._planned, self._explained = folder, manifest, planned, explained
+        self.failures: list[dict[str, Any]] = []
+        self._next_save = 0.0
         self._rows: dict[tuple[str, str], dict[str, Any]] = {}
         self._begun = False
         for path in [*sorted(folder.glob(f"{SUPERSEDED}/*/{RUNS}")), folder / RUNS]:
@@ -37,14 +42,28 @@ class RunStore:
         return all((fit_id, name) in self._rows for name in test_sets)
 
     def add(self, rows: list[dict[str, Any]]) -> None:
-        """Save these rows with all the others. The folder is untouched until the first call."""
+        """Keep these rows. They are saved at once, unless saving would take over a twentieth of the run."""
+        self._remember(rows)
+        if perf_counter() >= self._next_save:
+            self.save()
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._rows
+
+    def save(self) -> None:
+        """The folder is untouched until there is a row to save."""
+        if self.is_empty:
+            return
+        began = perf_counter()
         if not self._begun:
             self._set_aside_other_results()
-            write_text(self.folder / MANIFEST, json.dumps(self._manifest, indent=1) + "\n")
             self._begun = True
-        self._remember(rows)
-        runs = pd.DataFrame(self._rows.values()).dropna(axis=1, how="all")
-        write_csv(self.folder / RUNS, runs)
+        write_text(
+            self.folder / MANIFEST, json.dumps(self._manifest | {"failures": self.failures}, indent=1) + "\n"
+        )
+        write_csv(self.folder / RUNS, pd.DataFrame(self._rows.values()).dropna(axis=1, how="all"))
+        self._next_save = began + 20 * (perf_counter() - began)
 
     def save_arrays(self, name: str, arrays: dict[str, Any]) -> None:
         with atomic_write(self.folder / name) as file:
@@ -55,10 +74,12 @@ class RunStore:
 
     def _set_aside_other_results(self) -> None:
         old = [path for path in self.folder.iterdir() if path.is_file() and not path.name.startswith(".")]
+        stays = None
         with suppress(UserError):
-            read_manifest(self.folder / MANIFEST)
-            if read_runs(self.folder / RUNS)["fit_id"].isin(self._planned).all():
+            ids = read_results(self.folder).runs["fit_id"]
+            if ids.isin(self._planned).all():
                 return
+            stays = EXPLANATIONS if ids.isin(self._explained).any() else None
         if not old:
             return
         archive = self.folder / SUPERSEDED / datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f")
@@ -67,9 +88,10 @@ class RunStore:
         for path in old:
             copy2(path, archive)
         for path in old:
-            path.unlink()
+            if path.name != stays:
+                path.unlink()
         log.warning(
-            f"Earlier results with other methods, seeds, settings, data or code are now in {archive}. "
+            f"Earlier results with other methods, settings, data or code are now in {archive}. "
             "Running their command again brings them back."
         )
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 import pandas as pd
@@ -18,8 +18,11 @@ from isbl_cli.files import write_csv
 _FIRST_SEED = 10_000  # apart from the seeds of any run
 
 
-def tune(experiment: Experiment, dataset: Dataset) -> pd.DataFrame:
-    """Each candidate's mean validation accuracy over seeds and label counts, best first within a method."""
+def tune(experiment: Experiment, datasets: list[Dataset]) -> pd.DataFrame:
+    """Each candidate's mean validation accuracy over data sets, seeds and label counts.
+
+    A method's best comes first. A candidate that fails anywhere has no accuracy, but its `error`.
+    """
     config, tuning = experiment.config, experiment.config.tuning
     candidates = [(name, c) for name, method in config.methods.items() for c in method.candidates()]
     if tuning is None or not candidates:
@@ -27,16 +30,7 @@ def tune(experiment: Experiment, dataset: Dataset) -> pd.DataFrame:
             f"{experiment.name} has nothing to tune. Give it `tuning: {{validation_rows: N}}`, "
             "and a `grid` under each method."
         )
-    if tuning.validation_rows >= (available := int((dataset.train.y >= 0).sum())):
-        raise UserError(f"tuning.validation_rows must be below the {available:,} labelled training rows.")
-    train, validation = hold_out(dataset.train, tuning.validation_rows)
-    # The test sets go no further than this line.
-    dataset = replace(
-        dataset,
-        name=f"{dataset.name}, less tuning.validation_rows,",
-        train=train,
-        tests={"valid": validation},
-    )
+    datasets = [_for_validation(dataset, tuning.validation_rows) for dataset in datasets]
     if config.stream and tuning.batches:
         config = config.model_copy(
             update={"stream": config.stream.model_copy(update={"batches": tuning.batches})}
@@ -46,19 +40,40 @@ def tune(experiment: Experiment, dataset: Dataset) -> pd.DataFrame:
     config = config.model_copy(update={"methods": methods})
 
     rows = []
-    total = tuning.seeds * sum(len(config.label_counts(methods[name])) for name, _ in candidates)
+    splits = list(product(datasets, range(_FIRST_SEED, _FIRST_SEED + tuning.seeds)))
+    total = len(splits) * sum(len(config.label_counts(methods[name])) for name, _ in candidates)
     with progress_bar(f"tuning {experiment.name}", total) as progress:
-        for seed in range(_FIRST_SEED, _FIRST_SEED + tuning.seeds):
+        for dataset, seed in splits:
             trial = Trial(config, dataset, make_split(config, dataset, seed))
             for name, candidate in candidates:
                 progress.set_postfix_str(name, refresh=False)
-                method = methods[name].model_copy(update={"params": methods[name].params | candidate})
-                for fit in trial.fits(method, config.label_counts(method)):
-                    rows.append({"method": name, "settings": json.dumps(candidate)} | trial.score(fit)[0])
+                method = methods[name].with_params(candidate)
+                for attempt in trial.attempts(method, config.label_counts(method)):
+                    measures = attempt.rows[0] if attempt.rows else {"error": attempt.error}
+                    rows.append({"method": name, "settings": json.dumps(candidate)} | measures)
                     progress.update()
-    means = pd.DataFrame(rows).groupby(["method", "settings"], sort=False)[["accuracy", "fit_seconds"]].mean()
-    ranked = means.reset_index().sort_values(["method", "accuracy"], ascending=[True, False], kind="stable")
-    return ranked.rename(columns={"accuracy": "validation_accuracy"}).round(6)
+    fits = pd.DataFrame(rows, columns=["method", "settings", "accuracy", "fit_seconds", "error"])
+    means = fits.groupby(["method", "settings"], sort=False).agg(
+        validation_accuracy=("accuracy", "mean"),
+        fit_seconds=("fit_seconds", "mean"),
+        error=("error", "first"),
+    )
+    means.loc[means["error"].notna(), "validation_accuracy"] = None
+    ranked = means.reset_index().sort_values(
+        ["method", "validation_accuracy"], ascending=[True, False], kind="stable"
+    )
+    return ranked.round(6)
+
+
+def _for_validation(dataset: Dataset, n_rows: int) -> Dataset:
+    """The test sets go no further than this."""
+    if n_rows >= (available := int((dataset.train.y >= 0).sum())):
+        raise UserError(
+            f"tuning.validation_rows must be below {dataset.name}'s {available:,} labelled training rows."
+        )
+    train, validation = hold_out(dataset.train, n_rows)
+    name = f"{dataset.name}, less tuning.validation_rows,"
+    return replace(dataset, name=name, train=train, tests={"valid": validation})
 
 
 def save_scores(scores: pd.DataFrame, out: Path, name: str) -> Path:

@@ -49,7 +49,7 @@ def _draw_centroids(results: Results, centroids: np.ndarray) -> Picture:
 
 
 def _draw_reasons(results: Results, saved: dict[str, np.ndarray]) -> Picture:
-    names, (n_images, n_shown) = results.manifest["class_names"], saved["strongest"].shape
+    names, (n_images, n_shown) = results.class_names, saved["strongest"].shape
     path = results.folder / "explanations.png"
     with drawing(path, 2 + 0.95 * n_shown, 0.4 + 1.05 * n_images) as figure:
         for row, line in enumerate(figure.subplots(n_images, 1 + n_shown, squeeze=False)):

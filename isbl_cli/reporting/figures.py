@@ -1,4 +1,4 @@
-"""An experiment's accuracy curves and confusion matrices."""
+"""An experiment's accuracy curves, sweeps and confusion matrices."""
 
 import json
 from collections.abc import Iterator
@@ -10,10 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from isbl_cli.reporting.names import method_title, parameter_title
 from isbl_cli.reporting.style import drawing, method_styles
-from isbl_cli.reporting.summary import estimate, pooled_confusion, shares
-from isbl_cli.results import KEPT_SHARES, Results
+from isbl_cli.reporting.summary import describe_seeds, estimate, pooled_confusion, shares
+from isbl_cli.reporting.tables import recalls_at_most_labels
+from isbl_cli.results import KEPT_SHARES, Results, swept_name
 
 
 class Picture(NamedTuple):
@@ -22,29 +25,55 @@ class Picture(NamedTuple):
 
 
 def draw_curves(results: Results, summary: pd.DataFrame) -> Iterator[Picture]:
-    """The config's figures or, if none of them can be drawn, one of all the methods."""
-    ran = set(results.methods)
-    declared = {name: spec for name, spec in results.config["figures"].items() if ran & set(spec["methods"])}
-    everything = {
-        "title": results.config["title"] or results.name,
-        "methods": results.methods,
-        "x": "n_labeled",
-    }
-    for name, spec in (declared or {"accuracy": everything}).items():
+    """The config's figures and sweeps. If none of them has results, one figure of all the methods."""
+    methods, title = results.config["methods"], results.config["title"] or results.name
+    specs = {
+        f"sweep-{key}": {
+            "title": f"{title}: {parameter_title(key).lower() if parameter_title(key) != key else key}",
+            "methods": [name for name in methods if key in methods[name]["sweep"]],
+            "x": key,
+        }
+        for method in methods.values()
+        for key in method["sweep"]
+    } | results.config["figures"]
+    drawn = False
+    for name, spec in specs.items():
         path = results.folder / f"{name}.png"
-        panels = summary[summary["method"].isin(spec["methods"])].groupby("test_set")
-        with drawing(path, 2.2 + 4.4 * len(panels), 4.6) as figure:
-            grid = figure.subplots(1, len(panels), squeeze=False)[0]
-            for axes, (test_set, rows) in zip(grid, panels, strict=True):
-                if spec["x"] == "n_labeled":
-                    _by_labels(axes, results, rows)
-                else:
-                    _by_parameter(axes, results, rows, spec["x"])
-                axes.set_ylabel(f"Accuracy on {test_set} rows (%)")
-                axes.grid()
-            figure.suptitle(fill(spec["title"], 64 * len(panels)))
-            figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-        yield Picture(f"{spec['title']}. Bars are 95% intervals over seeds.", path)
+        if spec["x"] != "n_labeled":
+            if len(points := _points(results, summary, spec["methods"], spec["x"])):
+                drawn = True
+                yield _draw_by_parameter(results, points, spec["x"], spec["title"], path)
+        elif len(rows := summary[summary["method"].isin(spec["methods"])]):
+            drawn = True
+            yield _draw_by_labels(results, rows, spec["title"], path)
+    if not drawn:
+        yield _draw_by_labels(results, summary, title, results.folder / "accuracy.png")
+
+
+def _finish(figure: Figure, title: str, rows: pd.DataFrame) -> str:
+    """Add the title, the legend, and what the bars are. Returns the caption."""
+    bars = "; bars are 95% intervals" if rows["n_seeds"].max() > 1 else ""
+    note, width = f"{describe_seeds(rows).capitalize()}{bars}.", figure.get_figwidth()
+    figure.suptitle(fill(title, int(9.5 * width)))
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    columns = int(np.clip(11.5 * width // (max(map(len, labels), default=0) + 7), 1, 4))
+    figure.legend(
+        handles, labels, loc="outside lower center", ncols=columns, title=note, title_fontsize="small"
+    )
+    return f"{title}. {note}"
+
+
+def _draw_by_labels(results: Results, rows: pd.DataFrame, title: str, path: Path) -> Picture:
+    panels = rows.groupby("test_set")
+    with drawing(path, 2.4 + 4.4 * len(panels), 4.6 + 0.07 * rows["method"].nunique()) as figure:
+        for axes, (test_set, own) in zip(
+            figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
+        ):
+            _by_labels(axes, results, own)
+            axes.set_ylabel(f"Accuracy on {test_set} rows (%)")
+            axes.grid()
+        caption = _finish(figure, title, rows)
+    return Picture(caption, path)
 
 
 def _curve(axes: Axes, x: pd.Series, rows: pd.DataFrame, **style: Any) -> None:
@@ -55,8 +84,12 @@ def _curve(axes: Axes, x: pd.Series, rows: pd.DataFrame, **style: Any) -> None:
 
 def _mark(axes: Axes, values: pd.Series, label: str, logarithmic: bool) -> None:
     ticks = sorted(set(values))
-    if logarithmic and ticks[0] > 0 and ticks[-1] >= 8 * ticks[0]:
-        axes.set_xscale("log")
+    positive = [tick for tick in ticks if tick > 0]
+    if logarithmic and ticks[0] >= 0 and positive and positive[-1] >= 8 * positive[0]:
+        if ticks[0] > 0:
+            axes.set_xscale("log")
+        else:  # zero stands one decade to the left
+            axes.set_xscale("symlog", linthresh=positive[0])
         axes.minorticks_off()
     ticks = ticks[:: -(-len(ticks) // 8)]
     axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
@@ -66,7 +99,7 @@ def _mark(axes: Axes, values: pd.Series, label: str, logarithmic: bool) -> None:
 def _by_labels(axes: Axes, results: Results, rows: pd.DataFrame) -> None:
     styles = method_styles(results.methods)
     for method, own in rows.groupby("method", sort=False):
-        _curve(axes, own["n_labeled"], own, label=method, **styles[method])
+        _curve(axes, own["n_labeled"], own, label=method_title(results, method), **styles[method])
     counts = set(rows["n_labeled"])
     for (source, values), marker in zip(results.published.items(), cycle("os^v")):
         if shown := {n: 100 * value for n, value in values.items() if n in counts}:
@@ -76,15 +109,48 @@ def _by_labels(axes: Axes, results: Results, rows: pd.DataFrame) -> None:
     _mark(axes, rows["n_labeled"], "Labelled rows so far" if stream else "Labelled rows", not stream)
 
 
-def _by_parameter(axes: Axes, results: Results, rows: pd.DataFrame, parameter: str) -> None:
-    """A line per label count, through methods that differ in one parameter."""
-    values = {name: method["params"].get(parameter) for name, method in results.config["methods"].items()}
-    rows = rows.assign(x=pd.to_numeric(rows["method"].map(values), errors="coerce")).dropna(subset="x")
-    lines = {f"{n:,} labels": own.sort_values("x") for n, own in rows.groupby("n_labeled") if len(own) > 1}
-    for label, style in method_styles(list(lines)).items():
-        _curve(axes, lines[label]["x"], lines[label], label=label, **style)
-    if lines:
-        _mark(axes, rows["x"], parameter, logarithmic=True)
+def _points(results: Results, summary: pd.DataFrame, methods: list[str], parameter: str) -> pd.DataFrame:
+    """The rows that differ in a parameter, with its value `x` and the `line` that each lies on."""
+    places: dict[str, tuple[str, Any]] = {}
+    for name, method in results.config["methods"].items():
+        if name in methods and parameter in method["sweep"]:
+            line = f"{method_title(results, name)}, "
+            places |= {swept_name(name, parameter, x): (line, x) for x in method["sweep"][parameter]}
+        elif name in methods and parameter in method["params"]:
+            places[name] = ("", method["params"][parameter])
+    rows = summary[summary["method"].isin(places)]
+    lines = [
+        f"{places[name][0]}{n:,} labels" for name, n in zip(rows["method"], rows["n_labeled"], strict=True)
+    ]
+    values = [places[name][1] for name in rows["method"]]
+    numeric = all(type(value) in (int, float) for value in values)
+    rows = rows.assign(line=lines, x=values if numeric else list(map(str, values)))
+    return rows[rows.groupby(["test_set", "line"])["x"].transform("size") > 1]
+
+
+def _draw_by_parameter(
+    results: Results, points: pd.DataFrame, parameter: str, title: str, path: Path
+) -> Picture:
+    """Accuracy on each test set, and the time of a fit."""
+    numeric, panels = pd.api.types.is_numeric_dtype(points["x"]), points.groupby("test_set")
+    styles = method_styles(list(points["line"].unique()))
+    with drawing(path, 5.2 + 4.8 * len(panels), 4.4) as figure:
+        *grid, times = figure.subplots(1, len(panels) + 1)
+        for axes, (test_set, rows) in zip(grid, panels, strict=True):
+            for line, own in rows.groupby("line", sort=False):
+                own = own.sort_values("x") if numeric else own
+                _curve(axes, own["x"], own, label=line, **styles[line])
+                if axes is grid[0]:
+                    times.plot(own["x"], own["fit_seconds"], **styles[line])
+            axes.set_ylabel(f"Accuracy on {test_set} rows (%)")
+        times.set(ylabel="Mean fit time (s)", ylim=(0, 1.1 * points["fit_seconds"].max() + 1e-6))
+        for axes in figure.axes:
+            axes.set_xlabel(parameter_title(parameter))
+            axes.grid()
+            if numeric:
+                _mark(axes, points["x"], parameter_title(parameter), logarithmic=True)
+        caption = _finish(figure, title, points)
+    return Picture(caption, path)
 
 
 def draw_confidence(results: Results) -> Picture:
@@ -93,7 +159,8 @@ def draw_confidence(results: Results) -> Picture:
     method = next(name for name in results.methods if name in set(runs["method"]))
     runs = runs[(runs["method"] == method) & (runs["test_set"] == results.test_sets[0])]
     lines = {f"{n:,} labels": own["accuracy_kept"] for n, own in runs.groupby("n_labeled")}
-    path, title = results.folder / "confidence.png", f"{method}: keeping only the most confident predictions"
+    path = results.folder / "confidence.png"
+    title = f"{method_title(results, method)}: keeping only the most confident predictions"
     with drawing(path, 6.6, 4.6) as figure:
         axes = figure.add_subplot(
             xlabel="Share of test rows kept (%)", ylabel="Accuracy on the rows kept (%)"
@@ -104,31 +171,32 @@ def draw_confidence(results: Results) -> Picture:
             rows.columns = ["accuracy", "accuracy_low", "accuracy_high"]
             _curve(axes, 100 * pd.Series(KEPT_SHARES), rows, label=label, **style)
         axes.grid()
-        axes.legend()
-        figure.suptitle(title)
-    return Picture(f"{title}. Bars are 95% intervals over seeds.", path)
+        caption = _finish(figure, title, runs.groupby("n_labeled").agg(n_seeds=("seed", "size")))
+    return Picture(caption, path)
 
 
-def draw_confusions(results: Results) -> Picture:
-    """Each method at the largest label count."""
-    most, names = results.runs["n_labeled"].max(), results.manifest["class_names"]
+def draw_confusions(results: Results, summary: pd.DataFrame) -> Picture:
+    """For each test set, the first method's confusion matrix above every method's recalls."""
+    most, names = results.runs["n_labeled"].max(), results.class_names
     runs = results.runs[results.runs["n_labeled"] == most]
-    groups = [
-        (f"{method}, {test_set}", own)
-        for test_set in results.test_sets
-        for method in results.methods
-        if len(own := runs[(runs["method"] == method) & (runs["test_set"] == test_set)])
-    ]
-    columns, side = min(4, len(groups)), 1.6 + 0.27 * min(len(names), 15)
-    n_rows = -(-len(groups) // columns)
-    path, title = results.folder / "confusion.png", f"Confusion with {most:,} labels, % of each true class"
-    with drawing(path, side * columns, side * n_rows + 0.3) as figure:
-        for position, (heading, own) in enumerate(groups, start=1):
-            axes = figure.add_subplot(n_rows, columns, position)
-            _plot_confusion(axes, pooled_confusion(own), names)
-            axes.set_title(heading)
-        figure.suptitle(fill(title, 30 * columns))
-    return Picture(f"{title}, over all seeds.", path)
+    methods = [name for name in results.methods if name in set(runs["method"])]
+    panels, side = summary.groupby("test_set"), 3.4 + 0.22 * min(len(names), 30)
+    heights = [side - 1.5, 0.3 * len(methods)]
+    path, title = (
+        results.folder / "confusion.png",
+        f"With {most:,} labels, % of each true class, over all seeds",
+    )
+    with drawing(path, (side + 0.8) * len(panels) + 0.6, sum(heights) + 2.4) as figure:
+        grid = figure.subplots(2, len(panels), squeeze=False, height_ratios=heights)
+        for (above, below), (test_set, rows) in zip(grid.T, panels, strict=True):
+            own = runs[(runs["method"] == methods[0]) & (runs["test_set"] == test_set)]
+            _plot_confusion(above, pooled_confusion(own), names)
+            above.set(title=f"{method_title(results, methods[0])} on {test_set} rows", aspect="auto")
+            recalls = recalls_at_most_labels(results, rows)
+            _plot_percentages(below, recalls.to_numpy(), list(recalls.index), names)
+            below.set(title=f"Recall on {test_set} rows", xlabel="True class", aspect="auto")
+        figure.suptitle(title)
+    return Picture(f"{title}.", path)
 
 
 def draw_confusion(path: Path, confusion: np.ndarray, names: list[str]) -> None:
@@ -139,13 +207,19 @@ def draw_confusion(path: Path, confusion: np.ndarray, names: list[str]) -> None:
 
 
 def _plot_confusion(axes: Axes, confusion: np.ndarray, names: list[str]) -> None:
-    percent = 100 * shares(confusion)
-    axes.imshow(percent, cmap="Blues", vmin=0, vmax=100)
-    if len(names) <= 30:
-        axes.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 2), fontsize="small")
-        axes.set_yticks(range(len(names)), names, fontsize="small")
-        for row, column in np.argwhere(percent >= 0.5):
-            value = percent[row, column]
-            colour = "white" if value > 55 else "black"
-            axes.text(column, row, f"{value:.0f}", ha="center", va="center", fontsize="x-small", color=colour)
+    _plot_percentages(axes, 100 * shares(confusion), names, names)
     axes.set(xlabel="Predicted class", ylabel="True class")
+
+
+def _plot_percentages(axes: Axes, percent: np.ndarray, rows: list[str], columns: list[str]) -> None:
+    axes.imshow(percent, cmap="Blues", vmin=0, vmax=100)
+    if len(columns) > 30:
+        return
+    size = "medium" if len(columns) <= 10 else "x-small"
+    crowded = max(map(len, columns)) > max(2, 36 // len(columns))
+    axes.set_xticks(range(len(columns)), columns, rotation=90 * crowded, fontsize=size)
+    axes.set_yticks(range(len(rows)), rows, fontsize=size)
+    for row, column in np.argwhere(percent >= 0.5):
+        value = percent[row, column]
+        colour = "white" if value > 55 else "black"
+        axes.text(column, row, f"{value:.0f}", ha="center", va="center", fontsize=size, color=colour)

@@ -6,6 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from isbl_cli.files import write_text
+from isbl_cli.reporting.findings import sum_up
 from isbl_cli.reporting.report import Report
 from isbl_cli.results import REFERENCE
 
@@ -19,6 +20,12 @@ def write_page(folder: Path, reports: list[Report]) -> Path:
     groups: dict[str, dict[str, dict[str, Report]]] = {}
     for name, runs in experiments.items():
         groups.setdefault(_group(next(iter(runs.values()))), {})[name] = runs
+    judged: dict[tuple[str, str], list[Report]] = {}
+    for runs in experiments.values():
+        for whose, report in runs.items():
+            if report.verdicts:
+                judged.setdefault((_group(report), whose), []).append(report)
+    findings = {key: sum_up(own) for key, own in judged.items()}
 
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
@@ -27,7 +34,12 @@ def write_page(folder: Path, reports: list[Report]) -> Path:
         "data:image/png;base64," + b64encode(path.read_bytes()).decode()
     )
     path = folder / "report.html"
-    write_text(path, environment.get_template("page.html").render(groups=groups, experiments=experiments))
+    write_text(
+        path,
+        environment.get_template("page.html").render(
+            groups=groups, experiments=experiments, findings=findings
+        ),
+    )
     return path
 
 

@@ -26,6 +26,7 @@ _KNOWN = {
     "label-spreading": (_SKY, "<", "-."),
     "boosted-intensional": (_BLUE, "p", "-"),
     "mlp": (_VERMILION, ">", "--"),
+    "poisson": (_ORANGE, "h", "-."),
     "isbl-plus": (_BROWN, "*", "-"),
 }
 _SPARE = [

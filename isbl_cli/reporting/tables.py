@@ -3,85 +3,119 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Literal
 
+import numpy as np
 import pandas as pd
 
+from isbl_cli.reporting.names import method_title
+from isbl_cli.reporting.summary import describe_seeds
 from isbl_cli.results import Results
 
 
 @dataclass(frozen=True)
 class Table:
+    key: str  # for a LaTeX label
     title: str
     cells: pd.DataFrame
+    best: np.ndarray  # which of the cells are winners
+
+
+def winners(values: pd.DataFrame, best: Literal["max", "min"]) -> pd.DataFrame:
+    """The best of each column, where it has a rival. Round first, so that cells which read alike tie."""
+    return values.eq(values.agg(best)) & (values.count() > 1)
+
+
+def make_table(key: str, title: str, cells: pd.DataFrame, best: pd.DataFrame) -> Table:
+    """The index of `cells` becomes the first columns."""
+    marks = np.pad(best.to_numpy(bool), ((0, len(cells) - len(best)), (cells.index.nlevels, 0)))
+    return Table(key, title, cells.reset_index(allow_duplicates=True), marks)
+
+
+def as_text(values: pd.DataFrame, decimals: int) -> pd.DataFrame:
+    return values.map(lambda value: "" if pd.isna(value) else f"{value:,.{decimals}f}")
 
 
 def make_tables(results: Results, summary: pd.DataFrame) -> Iterator[Table]:
     config = results.config
     for test_set, rows in summary.groupby("test_set"):
-        where = f"{results.manifest['dataset']} ({test_set})"
-        accuracy = _grid(rows, _accuracy)
-        for source, values in results.published.items():
-            if set(values) & set(accuracy):
-                accuracy.loc[source] = [f"{100 * values[n]:.2f}" if n in values else "" for n in accuracy]
-        seeds = " to ".join(map(str, sorted({rows["n_seeds"].min(), rows["n_seeds"].max()})))
-        over = "one seed" if seeds == "1" else f"mean of {seeds} seeds ± 95% interval"
-        yield _table(f"Accuracy on {where}, %: {over}", accuracy, rows, config)
+        where, table = f"{results.manifest['dataset']} ({test_set})", partial(_by_labels, results, rows)
+        over = describe_seeds(rows) + " ± 95% interval" * int(rows["n_seeds"].max() > 1)
+        yield table(f"accuracy-{test_set}", f"Accuracy on {where}, %: {over}", "accuracy", 100, 2, "max")
         if config["per_class"]:
-            yield _table(f"Macro-F1 on {where}, %", _grid(rows, _form("macro_f1", ".1f", 100)), rows, config)
-            yield _recalls(rows, where)
+            yield table(f"macro-f1-{test_set}", f"Macro-F1 on {where}, %", "macro_f1", 100, 1, "max")
+        if config["per_class"] and results.class_names:
+            yield _recalls(results, rows, f"recall-{test_set}", where)
         if "calibration_error" in rows:
-            worst = _grid(rows, _form("accuracy_worst", ".2f", 100))
-            yield _table(f"Accuracy of the worst seed on {where}, %", worst, rows, config)
-            errors = _grid(rows, _form("calibration_error", ".2f", 100))
-            yield _table(f"Expected calibration error on {where}, points", errors, rows, config)
-    yield _table("Fit time, seconds", _grid(rows, _form("fit_seconds", ".2f")), rows, config)
+            title = f"Accuracy of the worst seed on {where}, %"
+            yield table(f"worst-{test_set}", title, "accuracy_worst", 100, 2, "max")
+            title = f"Expected calibration error on {where}, points"
+            yield table(f"calibration-{test_set}", title, "calibration_error", 100, 2, "min")
+    yield table("time", "Fit time, seconds", "fit_seconds", 1, 2, "min")
     if config["stream"] and "state_bytes" in rows:
-        yield _table("State kept, MB", _grid(rows, _form("state_bytes", ".1f", 1e-6)), rows, config)
+        yield table("state", "State kept, MB", "state_bytes", 1e-6, 1, "min")
     if "n_parameters" in rows:
-        yield _table("Parameters", _grid(rows, _form("n_parameters", ",.0f")), rows, config)
+        yield table("parameters", "Parameters", "n_parameters", 1, 0, "min")
 
 
-def _accuracy(row: pd.Series) -> str:
-    half = row["accuracy_high"] - row["accuracy"]
-    return f"{100 * row['accuracy']:.2f}" + ("" if pd.isna(half) else f" ±{100 * half:.2f}")
-
-
-def _form(column: str, form: str, scale: float = 1) -> Callable[[pd.Series], str]:
-    return lambda row: "" if pd.isna(row[column]) else f"{scale * row[column]:{form}}"
-
-
-def _grid(rows: pd.DataFrame, cell: Callable[[pd.Series], str]) -> pd.DataFrame:
+def _by_labels(
+    results: Results,
+    rows: pd.DataFrame,
+    key: str,
+    title: str,
+    column: str,
+    scale: float,
+    decimals: int,
+    best: Literal["max", "min"],
+) -> Table:
     """A row per method and a column per label count."""
-    grid = rows.assign(cell=rows.apply(cell, axis=1)).pivot(
-        index="method", columns="n_labeled", values="cell"
-    )
-    grid = grid.reindex(rows["method"].unique()).fillna("")
-    return grid[(grid != "").any(axis=1)]
 
+    def grid(column: str) -> pd.DataFrame:
+        return scale * rows.pivot(index="method", columns="n_labeled", values=column).reindex(
+            rows["method"].unique()
+        )
 
-def _table(title: str, grid: pd.DataFrame, rows: pd.DataFrame, config: dict[str, Any]) -> Table:
-    if not config["stream"]:
-        return Table(title, grid.rename(columns="{:,}".format).rename_axis("method / labels").reset_index())
+    values = grid(column).dropna(how="all")
+    cells = as_text(values, decimals)
+    if column == "accuracy":
+        cells += as_text(grid("accuracy_high") - values, decimals).map(lambda half: half and f" ±{half}")
+    cells = cells.rename(index=partial(method_title, results))
+    for source, published in results.published.items() if column == "accuracy" else ():
+        if set(published) & set(cells):
+            line = pd.DataFrame(published, index=[source]).reindex(columns=cells.columns)
+            cells = pd.concat([cells, as_text(scale * line, decimals)])
+    won = winners(values.round(decimals), best)
+    if not results.config["stream"]:
+        return make_table(key, title, cells.rename(columns="{:,}".format).rename_axis("method / labels"), won)
     # A stream is laid out like the paper's Table I, a batch to a row.
     counts = rows.groupby("n_labeled")["n_unlabeled"].max().rename_axis("labelled").rename("unlabelled")
-    cells = pd.concat([counts.reset_index().map("{:,}".format), grid.T.reset_index(drop=True)], axis=1)
-    return Table(title, cells)
+    batches = pd.MultiIndex.from_frame(counts.reset_index().map("{:,}".format))
+    won = won.reset_index(drop=True).reindex(range(len(cells)), fill_value=False)
+    return make_table(key, title, cells.T.set_axis(batches), won.T)
 
 
-def _recalls(rows: pd.DataFrame, where: str) -> Table:
-    most = rows["n_labeled"].max()
-    recalls = rows[rows["n_labeled"] == most].set_index("method").filter(regex="^recall_")
-    cells = recalls.map(lambda share: "" if pd.isna(share) else f"{100 * share:.1f}")
-    cells = cells.rename(columns=lambda name: name.removeprefix("recall_"))
-    return Table(
-        f"Recall by class on {where} with {most:,} labels, %", cells.reset_index(allow_duplicates=True)
+def recalls_at_most_labels(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
+    """Percentages, with a row per method and a column per class."""
+    recalls = rows[rows["n_labeled"] == rows["n_labeled"].max()].set_index("method").filter(regex="^recall_")
+    return 100 * recalls.rename(
+        index=partial(method_title, results), columns=lambda c: c.removeprefix("recall_")
     )
 
 
-def _lines(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
-    rows = [table.cells.columns, *table.cells.itertuples(index=False)]
-    return [[escape(" ".join(str(cell).split())) for cell in row] for row in rows]
+def _recalls(results: Results, rows: pd.DataFrame, key: str, where: str) -> Table:
+    recalls = recalls_at_most_labels(results, rows)
+    title = f"Recall by class on {where} with {rows['n_labeled'].max():,} labels, %"
+    return make_table(key, title, as_text(recalls, 1), winners(recalls.round(1), "max") & (recalls > 0))
+
+
+def _lines(table: Table, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+    def text(cell: object, best: bool = False) -> str:
+        escaped = escape(" ".join(str(cell).split()))
+        return bold % escaped if best else escaped
+
+    rows = zip(table.cells.to_numpy(), table.best, strict=True)
+    return [list(map(text, table.cells.columns)), *(list(map(text, *row)) for row in rows)]
 
 
 def _escape_markdown(text: str) -> str:
@@ -89,7 +123,7 @@ def _escape_markdown(text: str) -> str:
 
 
 def to_markdown(table: Table) -> str:
-    header, *rows = _lines(table, _escape_markdown)
+    header, *rows = _lines(table, _escape_markdown, "**%s**")
     rule = ["---", *["---:"] * (len(header) - 1)]
     body = "".join(f"| {' | '.join(line)} |\n" for line in [header, rule, *rows])
     return f"{_escape_markdown(table.title)}\n\n{body}"
@@ -102,12 +136,15 @@ _LATEX = str.maketrans(
 )
 
 
-def to_latex(table: Table) -> str:
+def to_latex(table: Table, experiment: str) -> str:
     """A table that needs the booktabs package."""
-    header, *rows = (" & ".join(line) + r" \\" for line in _lines(table, lambda text: text.translate(_LATEX)))
+    cells = _lines(table, lambda text: text.translate(_LATEX), r"\textbf{%s}")
+    header, *rows = (" & ".join(line) + r" \\" for line in cells)
+    caption = table.title + ". The best is in bold." * bool(table.best.any())
+    label = re.sub(r"[^A-Za-z0-9:+-]", "-", f"tab:{experiment}:{table.key}")
     lines = [
         r"\begin{table}\centering",
-        rf"\caption{{{table.title.translate(_LATEX)}}}",
+        rf"\caption{{{caption.translate(_LATEX)}}}\label{{{label}}}",
         rf"\begin{{tabular}}{{l{'r' * (table.cells.shape[1] - 1)}}}",
         *[r"\toprule", header, r"\midrule", *rows, r"\bottomrule"],
         r"\end{tabular}\end{table}",

@@ -68,6 +68,20 @@ def exact_neighbors(X: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     return order[columns[best]], np.where(-closeness[best] > noise[position, None], -2 * closeness[best], 0)
 
 
+def neighbors_among(queries: np.ndarray, X: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's k nearest rows of X, exactly, and the squared distances to them."""
+    left, right = _lift(queries)[0], _lift(X)[1]
+
+    def search(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        block = left[rows] @ right.T
+        columns = _largest(block, k)
+        return columns, -2 * np.take_along_axis(block, columns, axis=1).clip(None, 0)
+
+    found = threaded(search, gen_batches(len(queries), max(1, 16 * _BLOCK_ENTRIES // len(X))))
+    neighbors, distances = map(np.vstack, zip(*found, strict=True))
+    return neighbors, distances
+
+
 def _lift(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Two more columns, so that leftᵢ · rightⱼ is the closeness −‖xᵢ − xⱼ‖² / 2; and that product's noise."""
     right = np.ones((len(X), X.shape[1] + 2), X.dtype)

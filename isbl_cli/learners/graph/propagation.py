@@ -22,12 +22,12 @@ class Diffusion:
         self.symmetric = (root @ weights @ root).astype(np.float32).tocsr()
         self.walk = (root @ root @ weights).astype(np.float32).tocsr()
 
-    def solve(self, sources: np.ndarray, leak: float) -> np.ndarray:
+    def solve(self, sources: np.ndarray, leak: float, tolerance: float = _TOLERANCE) -> np.ndarray:
         """U = (L + leak D)⁻¹ sources, by conjugate gradients on all columns at once."""
         residual = sources.astype(np.float32) * self.inverse_root
         solution, direction = np.zeros_like(residual), residual.copy()
         energy = _column_dots(residual, residual)
-        enough = _TOLERANCE**2 * energy
+        enough = tolerance**2 * energy
         for _ in range(_MAX_STEPS):
             if (energy <= enough).all():
                 break
@@ -46,13 +46,13 @@ def _column_dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->j", first, second)
 
 
-def poisson_potentials(graph: Diffusion, labels: np.ndarray) -> np.ndarray:
+def poisson_potentials(graph: Diffusion, labels: np.ndarray, tolerance: float = _TOLERANCE) -> np.ndarray:
     """L U = Y − ȳ on labelled rows and 0 elsewhere (Calder, Cook, Thorpe and Slepčev, 2020).
 
     `labels` is one-hot, with zero rows where the label is unknown.
     """
     labeled = labels.sum(axis=1, keepdims=True)
-    return graph.solve(labels - labeled * labels.sum(axis=0) / labeled.sum(), _POISSON_LEAK)
+    return graph.solve(labels - labeled * labels.sum(axis=0) / labeled.sum(), _POISSON_LEAK, tolerance)
 
 
 def settle(graph: Diffusion, scores: np.ndarray) -> np.ndarray:

@@ -29,12 +29,17 @@ def knn_graph(X: np.ndarray, n_neighbors: int) -> sparse.csr_array:
     return edges.maximum(edges.T)
 
 
+def local_scale(distances: np.ndarray) -> np.ndarray:
+    """dᵢ² / 4, from each row's squared distances to its neighbours."""
+    return distances.max(axis=1, keepdims=True, initial=1e-30) / 4
+
+
 def local_graph(X: np.ndarray, n_neighbors: int) -> sparse.csr_array:
     """wᵢⱼ = exp(−4‖xᵢ − xⱼ‖² / dᵢ²), averaged with wⱼᵢ, where dᵢ is the distance to i's last neighbour.
 
     Each row sets its own scale, so a sparse region is as well joined as a dense one.
     """
-    edges = _edges(X, n_neighbors, lambda d: d.max(axis=1, keepdims=True, initial=1e-30) / 4)
+    edges = _edges(X, n_neighbors, local_scale)
     return (edges + edges.T) / 2
 
 
