@@ -7,9 +7,9 @@ n_rows: 7000
 n_labeled: [20, 50, 100, 200, 400]
 
 methods:
-  random: {learner: isbl-plus, params: &pixels {scaling: rows}}
-  typical: {learner: isbl-plus, params: *pixels, pick: typical}  # all at once, with no model
-  active: {learner: isbl-plus, params: *pixels, pick: active}  # each round asks the model of the one before
+  random: {title: Random rows, learner: isbl-plus, params: &pixels {scaling: rows}}
+  typical: {title: Typical rows, learner: isbl-plus, params: *pixels, pick: typical}  # all at once, with no model
+  active: {title: Round by round, learner: isbl-plus, params: *pixels, pick: active}  # asks the last model
 
 paper:
   title: ISBL+, the project's own method

@@ -6,9 +6,9 @@ seeds: 3
 stream: {batches: 10, labeled: 300, unlabeled: 1700, drift_after: 4}
 
 methods:
-  isbl-plus: {params: &pixels {scaling: rows}}
-  forget-slowly: {learner: isbl-plus, params: *pixels, forgetting: 0.7}
-  forget-quickly: {learner: isbl-plus, params: *pixels, forgetting: 0.3}
+  isbl-plus: {title: No forgetting, params: &pixels {scaling: rows}}
+  forget-slowly: {title: Factor 0.7, learner: isbl-plus, params: *pixels, forgetting: 0.7}
+  forget-quickly: {title: Factor 0.3, learner: isbl-plus, params: *pixels, forgetting: 0.3}
 
 paper:
   title: ISBL+, the project's own method

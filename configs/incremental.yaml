@@ -23,6 +23,7 @@ methods:
       - {n_feature_groups: [2], enhancement_scale: [0.35, 0.5], C: [3], n_neighbors: [2], graph_weight: [0.2]}
       - {n_feature_groups: [2], enhancement_scale: [0.35], C: [0.8], n_neighbors: [2], graph_weight: [0.2]}
   isbl-tuned:  # the same size, with any setting free
+    title: ISBL, cosine nodes
     learner: isbl
     params:
       <<: *network
@@ -45,22 +46,26 @@ paper:
     paper: {5000: 0.9687, 10000: 0.9736, 15000: 0.9765, 20000: 0.9777, 25000: 0.9790, 30000: 0.9792}
   claims:
     - text: ISBL reaches each accuracy of Table I, to within 0.1 points.
+      topic: Table I's accuracies
       kind: figure
       method: isbl
       published: paper
       or_better: true
       margin: 0.001
     - text: Accuracy rises as batches are added.
+      topic: accuracy rises with the labels
       kind: rises
       method: isbl
       margin: 0.003
     - text: After the first batch, each takes about the same time.
+      topic: time and storage stay flat
       kind: flat
       method: isbl
       metric: fit_seconds
       n_labeled: [10000, 15000, 20000, 25000, 30000]
       margin: 0.25
     - text: Storage does not grow with the rows learnt.
+      topic: time and storage stay flat
       kind: flat
       method: isbl
       metric: state_bytes

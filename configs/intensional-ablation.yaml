@@ -1,5 +1,6 @@
-# What each part of the boosted network gives. The settings are those of intensional.yaml;
-# no variant is tuned by itself.
+# What each part of the boosted network gives. The settings are those of intensional.yaml, but for half
+# the units at twice the rate, which score 0.1 points less on validation rows in half the time.
+# No variant is tuned by itself.
 title: The boosted intensional network, part by part
 minutes: 4
 dataset: mnist
@@ -11,14 +12,15 @@ methods:
     <<: &subset {learner: boosted-intensional, use_unlabeled: false}
     params: &tuned {init: random-partition, scaling: global, n_clusters: 128, n_units: 128, learning_rate: 0.4}
   k-means-alone:  # the hidden layer is trained in one go
+    title: k-means alone
     <<: *subset
     params: &one-go {<<: *tuned, max_stages: 1, learning_rate: 1, n_units: 1024, n_epochs: 15}
-  boosting-alone: {<<: *subset, params: {<<: *tuned, n_clusters: 0}}
-  neither: {<<: *subset, params: {<<: *one-go, n_clusters: 0}}
-  k-means-on-all: {learner: boosted-intensional, params: *tuned}  # all 60,000 images
-  k-10: {<<: *subset, params: {<<: *tuned, n_clusters: 10}}
-  k-32: {<<: *subset, params: {<<: *tuned, n_clusters: 32}}
-  k-400: {<<: *subset, params: {<<: *tuned, n_clusters: 400}}
+  boosting-alone: {title: Boosting alone, <<: *subset, params: {<<: *tuned, n_clusters: 0}}
+  neither: {title: Neither, <<: *subset, params: {<<: *one-go, n_clusters: 0}}
+  k-means-on-all: {title: k-means on all images, learner: boosted-intensional, params: *tuned}  # all 60,000 images
+  k-10: {title: 10 centroids, <<: *subset, params: {<<: *tuned, n_clusters: 10}}
+  k-32: {title: 32 centroids, <<: *subset, params: {<<: *tuned, n_clusters: 32}}
+  k-400: {title: 400 centroids, <<: *subset, params: {<<: *tuned, n_clusters: 400}}
   mlp:
     params: {hidden_layer_sizes: [512, 256], alpha: 0.003, learning_rate_init: 0.003}
 

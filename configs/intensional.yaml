@@ -33,23 +33,27 @@ paper:
     paper's baseline: {15000: 0.950, 30000: 0.966, 60000: 0.978}
   claims:
     - text: The boosted network reaches each of its accuracies in Table I.
+      topic: the network's accuracies in Table I
       kind: figure
       method: boosted-intensional
       published: paper's method
       or_better: true
       margin: 0
     - text: An MLP with two hidden layers scores as in Table I, to within 0.5 points.
+      topic: the MLP's accuracies in Table I
       kind: figure
       method: mlp
       published: paper's baseline
       margin: 0.005
     - text: With all the labels, the two are within 0.5 points of each other.
+      topic: the two are level with all labels
       kind: matches
       a: boosted-intensional
       b: mlp
       n_labeled: [60000]
       margin: 0.005
     - text: With half of the labels, the boosted network beats the MLP.
+      topic: it beats the MLP with fewer labels
       kind: beats
       a: boosted-intensional
       b: mlp
@@ -57,6 +61,7 @@ paper:
       published_gap: 0.009
       margin: 0
     - text: With a quarter of the labels, the boosted network beats the MLP.
+      topic: it beats the MLP with fewer labels
       kind: beats
       a: boosted-intensional
       b: mlp
@@ -64,21 +69,25 @@ paper:
       published_gap: 0.022
       margin: 0
     - text: The boosted network suffers less than the MLP when the labels are cut to a quarter.
+      topic: it suffers less when labels are cut
       kind: larger-gap
       gap: {a: boosted-intensional, b: mlp, n_labeled: [15000]}
       than: {a: boosted-intensional, b: mlp, n_labeled: [60000]}
       margin: 0
     - text: The boosted network's accuracy moves by less than a point from a quarter of the labels to all.
+      topic: it loses under a point with a quarter of the labels
       kind: flat
       method: boosted-intensional
       margin: 0.01
     - text: The boosted network is the simpler model, counted in parameters.
+      topic: it has fewer parameters
       kind: beats
       metric: n_parameters
       a: boosted-intensional
       b: mlp
       margin: 0
     - text: The boosted network trains faster.
+      topic: it trains faster
       kind: beats
       metric: fit_seconds
       a: boosted-intensional

@@ -7,7 +7,7 @@ reference_seeds: 20
 n_rows: 7000
 n_labeled: [100, 200, 500, 1000, 2000, 3000]
 
-tuning: {validation_rows: 5000, n_labeled: [100, 1000]}
+tuning: {validation_rows: 5000, n_labeled: [100, 1000], final_n_labeled: [3000]}
 
 methods:
   isbl:
@@ -37,6 +37,7 @@ methods:
       - {n_feature_groups: [25, 100], enhancement_scale: [0.7], C: [0.3, 3]}
       - {n_feature_groups: [10], enhancement_scale: [0.7], C: [1, 30]}
   bls-published:  # C is 2^30: Chen and Liu's ridge of 2^-30
+    title: BLS, published ridge
     learner: bls
     params: {<<: *network, C: 1073741824, precision: float64, enhancement_scale: 0.7}
     grid:
@@ -82,46 +83,55 @@ paper:
   dataset: mnist
   claims:
     - text: On MNIST, ISBL beats an equally tuned BLS at every label count.
+      topic: ISBL beats BLS on MNIST
       kind: beats
       a: isbl
       b: bls
       margin: 0
     - text: On MNIST, ISBL beats BLS with its published ridge at every label count.
+      topic: ISBL beats BLS on MNIST
       kind: beats
       a: isbl
       b: bls-published
       margin: 0
     - text: On MNIST, ISBL beats LapRR at every label count.
+      topic: ISBL beats LapRR and LapSVM
       kind: beats
       a: isbl
       b: laprr
       margin: 0
     - text: On MNIST, ISBL beats LapSVM at every label count.
+      topic: ISBL beats LapRR and LapSVM
       kind: beats
       a: isbl
       b: lapsvm
       margin: 0
     - text: On MNIST, ISBL is much more accurate than a tuned BLS when labels are few.
+      topic: ISBL beats BLS on MNIST
       kind: beats
       a: isbl
       b: bls
       n_labeled: [100]
       margin: 0.02
     - text: On MNIST, ISBL's lead over BLS is larger with few labels than with many.
+      topic: ISBL beats BLS on MNIST
       kind: larger-gap
       gap: {a: isbl, b: bls, n_labeled: [100, 200]}
       than: {a: isbl, b: bls, n_labeled: [2000, 3000]}
       margin: 0
     - text: On MNIST, ISBL's accuracy rises with the number of labels.
+      topic: accuracy rises with the labels
       kind: rises
       method: isbl
       margin: 0.005
     - text: ISBL's lead over LapRR is larger on MNIST than on NSL-KDD (held-out).
+      topic: ISBL gains more over the kernel methods on MNIST than on NSL-KDD
       kind: larger-gap
       gap: {a: isbl, b: laprr}
       than: {a: isbl, b: laprr, experiment: nsl-kdd, test_set: held-out}
       margin: 0
     - text: ISBL's lead over LapSVM is larger on MNIST than on NSL-KDD (held-out).
+      topic: ISBL gains more over the kernel methods on MNIST than on NSL-KDD
       kind: larger-gap
       gap: {a: isbl, b: lapsvm}
       than: {a: isbl, b: lapsvm, experiment: nsl-kdd, test_set: held-out}

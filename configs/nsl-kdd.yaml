@@ -34,6 +34,7 @@ methods:
       - {enhancement_scale: [2, 4, 8], C: [0.001, 0.003, 0.01, 0.03, 0.1, 0.3]}
       - {enhancement_scale: [16, 32], C: [0.001, 0.003, 0.01, 0.03, 0.1, 0.3]}
   bls-published:  # C is 2^30: Chen and Liu's ridge of 2^-30
+    title: BLS, published ridge
     learner: bls
     params: {<<: *network, C: 1073741824, precision: float64, enhancement_scale: 64}
     grid:
@@ -76,30 +77,35 @@ paper:
   dataset: nsl-kdd
   claims:
     - text: On NSL-KDD (held-out), ISBL beats an equally tuned BLS at every label count.
+      topic: ISBL beats BLS on NSL-KDD
       test_set: held-out
       kind: beats
       a: isbl
       b: bls
       margin: 0
     - text: On NSL-KDD (held-out), ISBL beats BLS with its published ridge at every label count.
+      topic: ISBL beats BLS on NSL-KDD
       test_set: held-out
       kind: beats
       a: isbl
       b: bls-published
       margin: 0
     - text: On NSL-KDD (held-out), ISBL beats LapRR at every label count.
+      topic: ISBL beats LapRR and LapSVM
       test_set: held-out
       kind: beats
       a: isbl
       b: laprr
       margin: 0
     - text: On NSL-KDD (held-out), ISBL beats LapSVM at every label count.
+      topic: ISBL beats LapRR and LapSVM
       test_set: held-out
       kind: beats
       a: isbl
       b: lapsvm
       margin: 0
     - text: On NSL-KDD (held-out), ISBL is much more accurate than a tuned BLS when labels are few.
+      topic: ISBL beats BLS on NSL-KDD
       test_set: held-out
       kind: beats
       a: isbl
@@ -107,41 +113,48 @@ paper:
       n_labeled: [100]
       margin: 0.02
     - text: On NSL-KDD (held-out), ISBL's lead over BLS is larger with few labels than with many.
+      topic: ISBL beats BLS on NSL-KDD
       test_set: held-out
       kind: larger-gap
       gap: {a: isbl, b: bls, n_labeled: [100, 200]}
       than: {a: isbl, b: bls, n_labeled: [2000, 3000]}
       margin: 0
     - text: On NSL-KDD (held-out), ISBL's accuracy rises with the number of labels.
+      topic: accuracy rises with the labels
       test_set: held-out
       kind: rises
       method: isbl
       margin: 0.005
     - text: On NSL-KDD (KDDTest+), ISBL beats an equally tuned BLS at every label count.
+      topic: ISBL beats BLS on NSL-KDD
       test_set: KDDTest+
       kind: beats
       a: isbl
       b: bls
       margin: 0
     - text: On NSL-KDD (KDDTest+), ISBL beats BLS with its published ridge at every label count.
+      topic: ISBL beats BLS on NSL-KDD
       test_set: KDDTest+
       kind: beats
       a: isbl
       b: bls-published
       margin: 0
     - text: On NSL-KDD (KDDTest+), ISBL beats LapRR at every label count.
+      topic: ISBL beats LapRR and LapSVM
       test_set: KDDTest+
       kind: beats
       a: isbl
       b: laprr
       margin: 0
     - text: On NSL-KDD (KDDTest+), ISBL beats LapSVM at every label count.
+      topic: ISBL beats LapRR and LapSVM
       test_set: KDDTest+
       kind: beats
       a: isbl
       b: lapsvm
       margin: 0
     - text: On NSL-KDD (KDDTest+), ISBL is much more accurate than a tuned BLS when labels are few.
+      topic: ISBL beats BLS on NSL-KDD
       test_set: KDDTest+
       kind: beats
       a: isbl
@@ -149,12 +162,14 @@ paper:
       n_labeled: [100]
       margin: 0.02
     - text: On NSL-KDD (KDDTest+), ISBL's lead over BLS is larger with few labels than with many.
+      topic: ISBL beats BLS on NSL-KDD
       test_set: KDDTest+
       kind: larger-gap
       gap: {a: isbl, b: bls, n_labeled: [100, 200]}
       than: {a: isbl, b: bls, n_labeled: [2000, 3000]}
       margin: 0
     - text: On NSL-KDD (KDDTest+), ISBL's accuracy rises with the number of labels.
+      topic: accuracy rises with the labels
       test_set: KDDTest+
       kind: rises
       method: isbl

@@ -88,7 +88,8 @@ def test_a_fresh_clone_redraws_the_reference_results(isbl):
 def test_configs_hold_the_winners_of_tuning(name):
     methods = load_experiment(name).config.methods
     for method, scores in pd.read_csv(REFERENCE / "tuning" / f"{name}.csv").groupby("method"):
-        winner = json.loads(scores.loc[scores["validation_accuracy"].idxmax(), "settings"])
+        winner = json.loads(scores["settings"].iloc[0])
+        assert len(scores) == len(list(methods[method].candidates()))
         assert {key: methods[method].params[key] for key in winner} == winner, method
 
 

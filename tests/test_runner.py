@@ -271,6 +271,18 @@ def test_a_failure_costs_only_its_own_fits(isbl, config):
     assert RUNS.read_bytes() == kept
 
 
+def test_finalists_are_judged_on_the_costlier_counts_too(config, digits):
+    near = {"learner": "KNeighborsClassifier", "grid": {"n_neighbors": [30, 1, 3]}}
+
+    def scores(**tuning):
+        path = config(methods={"near": near}, tuning={"validation_rows": 200} | tuning)
+        return tune(load_experiment(str(path)), [digits])
+
+    staged, whole = scores(n_labeled=[40], final_n_labeled=[100], finalists=2), scores()
+    assert staged["finalist"].tolist() == [True, True, False]
+    assert staged["validation_accuracy"][:2].tolist() == whole["validation_accuracy"][:2].tolist()
+
+
 def test_a_candidate_that_fails_never_wins(isbl, config):
     near = {"learner": "KNeighborsClassifier", "grid": {"n_neighbors": [50, 39]}}
     done = isbl("tune", config(methods={"near": near}, tuning={"validation_rows": 200}), fails=True)

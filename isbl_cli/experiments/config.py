@@ -124,6 +124,8 @@ class Tuning(Section):
     n_labeled: Counts | None = None
     batches: Count | None = None
     datasets: Annotated[list[str], Field(min_length=1)] | None = None
+    final_n_labeled: Counts | None = None  # costlier counts, at which only each method's finalists are scored
+    finalists: Count = 3
 
 
 class Figure(Section):

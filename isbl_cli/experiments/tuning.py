@@ -4,11 +4,13 @@ import json
 from dataclasses import replace
 from itertools import count, product
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from isbl_cli.datasets.dataset import Dataset, hold_out
 from isbl_cli.errors import UserError
+from isbl_cli.experiments.config import Config
 from isbl_cli.experiments.fitting import Trial
 from isbl_cli.experiments.loading import Experiment
 from isbl_cli.experiments.runner import progress_bar
@@ -16,6 +18,7 @@ from isbl_cli.experiments.splits import make_split
 from isbl_cli.files import write_csv
 
 _FIRST_SEED = 10_000  # apart from the seeds of any run
+_CANDIDATE = ["method", "settings"]
 
 
 def tune(experiment: Experiment, datasets: list[Dataset]) -> pd.DataFrame:
@@ -35,15 +38,37 @@ def tune(experiment: Experiment, datasets: list[Dataset]) -> pd.DataFrame:
         config = config.model_copy(
             update={"stream": config.stream.model_copy(update={"batches": tuning.batches})}
         )
-    counts = {"n_labeled": tuning.n_labeled} if tuning.n_labeled else {}
-    methods = {name: method.model_copy(update=counts) for name, method in config.methods.items()}
-    config = config.model_copy(update={"methods": methods})
+    seeds = range(_FIRST_SEED, _FIRST_SEED + tuning.seeds)
+    fits = _score(experiment.name, config, datasets, seeds, candidates, tuning.n_labeled)
+    scores = _ranked(fits)
+    if not tuning.final_n_labeled:
+        return scores
+    best = scores[scores["error"].isna()].groupby("method").head(tuning.finalists)
+    finalists = list(zip(best["method"], map(json.loads, best["settings"]), strict=True))
+    more = _score(experiment.name, config, datasets, seeds, finalists, tuning.final_n_labeled)
+    final = _ranked(pd.concat([fits.merge(best[_CANDIDATE]), more]))
+    both = pd.concat([final.assign(finalist=True), scores.drop(best.index).assign(finalist=False)])
+    return both.sort_values("method", kind="stable", ignore_index=True)
 
-    rows = []
-    splits = list(product(datasets, range(_FIRST_SEED, _FIRST_SEED + tuning.seeds)))
-    total = len(splits) * sum(len(config.label_counts(methods[name])) for name, _ in candidates)
-    with progress_bar(f"tuning {experiment.name}", total) as progress:
-        for dataset, seed in splits:
+
+def _score(
+    title: str,
+    config: Config,
+    datasets: list[Dataset],
+    seeds: range,
+    candidates: list[tuple[str, dict[str, Any]]],
+    counts: list[int] | None,
+) -> pd.DataFrame:
+    """A row for each fit."""
+    methods = {
+        name: m.model_copy(update={"n_labeled": counts or m.n_labeled}) for name, m in config.methods.items()
+    }
+    config, rows = config.model_copy(update={"methods": methods}), []
+    total = (
+        len(datasets) * len(seeds) * sum(len(config.label_counts(methods[name])) for name, _ in candidates)
+    )
+    with progress_bar(f"tuning {title}", total) as progress:
+        for dataset, seed in product(datasets, seeds):
             trial = Trial(config, dataset, make_split(config, dataset, seed))
             for name, candidate in candidates:
                 progress.set_postfix_str(name, refresh=False)
@@ -52,17 +77,18 @@ def tune(experiment: Experiment, datasets: list[Dataset]) -> pd.DataFrame:
                     measures = attempt.rows[0] if attempt.rows else {"error": attempt.error}
                     rows.append({"method": name, "settings": json.dumps(candidate)} | measures)
                     progress.update()
-    fits = pd.DataFrame(rows, columns=["method", "settings", "accuracy", "fit_seconds", "error"])
-    means = fits.groupby(["method", "settings"], sort=False).agg(
+    return pd.DataFrame(rows, columns=[*_CANDIDATE, "accuracy", "fit_seconds", "error"])
+
+
+def _ranked(fits: pd.DataFrame) -> pd.DataFrame:
+    means = fits.groupby(_CANDIDATE, sort=False).agg(
         validation_accuracy=("accuracy", "mean"),
         fit_seconds=("fit_seconds", "mean"),
         error=("error", "first"),
     )
     means.loc[means["error"].notna(), "validation_accuracy"] = None
-    ranked = means.reset_index().sort_values(
-        ["method", "validation_accuracy"], ascending=[True, False], kind="stable"
-    )
-    return ranked.round(6)
+    order = ["method", "validation_accuracy"]
+    return means.round(6).reset_index().sort_values(order, ascending=[True, False], kind="stable")
 
 
 def _for_validation(dataset: Dataset, n_rows: int) -> Dataset:
