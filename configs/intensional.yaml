@@ -3,7 +3,7 @@ title: "Table I: the boosted intensional network against an MLP on MNIST"
 minutes: 7
 dataset: mnist
 seeds: 3
-reference_seeds: 10
+reference_seeds: 6
 n_labeled: [15000, 30000, 60000]
 
 tuning: {validation_rows: 10000, n_labeled: [15000]}
