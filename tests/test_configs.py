@@ -18,6 +18,25 @@ from isbl_cli.experiments.loading import load_experiment, shipped_names
         ({"n_labeled": [0]}, "n_labeled.0"),
         ({"n_labeled": None}, "either `n_labeled`"),
         ({"figures": {"f": {"title": "", "methods": ["isbll"]}}}, "Did you mean 'isbl'"),
+        ({"figures": {"f": {"title": "", "methods": ["other"]}}}, "nothing to draw"),
+        (
+            {
+                "methods": {"isbl": {"grid": {"C": [1, 2]}}},
+                "figures": {"f": {"title": "", "methods": ["isbl"], "x": "C"}},
+            },
+            "nothing to draw.*sweep",
+        ),
+        ({"methods": {"isbl": {"sweep": {"C": [1, -1]}}}}, "'C' parameter"),
+        ({"methods": {"isbl": {"sweep": {"C": [1, 1]}}}}, "a value twice"),
+        (
+            {"methods": {"BaggingClassifier": {"params": {"estimator": {"learner": "os.system"}}}}},
+            "unknown learner",
+        ),
+        ({"dataset": ["digits", "digits"]}, "two data sets are called"),
+        ({"dataset": ["digits", "mnsit"]}, "not one of mnist"),
+        ({"dataset": ["https://example.org/a.csv"]}, "dataset.0: an address goes with its hash"),
+        ({"dataset": [{"url": "file:///a.csv", "sha256": "0" * 64}]}, "must start with http"),
+        ({"dataset": [{"path": "a.csv", "folder": "../up"}]}, "a name may hold"),
     ],
 )
 def test_mistake_names_the_file_and_the_cause(config, changes, message):

@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from isbl_cli.experiments.config import Config
 from isbl_cli.experiments.loading import load_experiment
 from isbl_cli.reporting.summary import estimate
 from isbl_cli.reporting.verdicts import judge_claims
@@ -138,3 +141,59 @@ def test_report_names_the_damaged_file(isbl, config):
     ]:
         (FOLDER / "manifest.json").write_text(content)
         assert cause in isbl("report", fails=True).err
+
+
+def test_no_difference_needs_a_narrow_interval(judge, monkeypatch):
+    assert judge(beats(n_labeled=[100])).verdict == "no difference"
+    monkeypatch.setitem(ACCURACY, ("isbl", 100), 0.90 + SEED_EFFECT + 5 * NOISE)
+    assert judge(beats(n_labeled=[100])).verdict == "inconclusive"
+
+
+def test_evidence_is_the_figure_that_decides(judge, monkeypatch):
+    monkeypatch.setitem(ACCURACY, ("isbl", 200), ACCURACY["isbl", 100] + NOISE)
+    rises = {"kind": "rises", "method": "isbl", "margin": 0.01, "n_labeled": [40, 100, 200]}
+    verdict = judge(rises)
+    assert verdict.verdict == "reproduced"
+    assert "from 40 to 200 labels: +8.00 points (+7.88 to +8.12); must be above +1.00" in verdict.evidence
+    monkeypatch.setitem(ACCURACY, ("isbl", 200), ACCURACY["isbl", 100] - 0.03)
+    assert "from 100 to 200 labels: -3.00" in judge(rises).evidence
+
+
+def test_sweep_latex_and_the_opening_lines(isbl, config):
+    methods = {
+        "laprr": {"sweep": {"gamma": [0.01, 1, 100]}},
+        "chance": {"learner": "DummyClassifier", "title": "Guess"},
+    }
+    claims = [beats("laprr", "chance", text="A", topic="it learns"), beats("chance", "laprr", text="B.")]
+    isbl(
+        "run",
+        config(methods=methods, n_labeled=[100], paper={"title": "", "dataset": "digits", "claims": claims}),
+    )
+    accuracy = pd.read_csv(FOLDER / "summary.csv").set_index("method")["accuracy"]
+    assert accuracy["laprr@gamma=1"] == accuracy["laprr"] > accuracy["laprr@gamma=100"]
+    drawing = (FOLDER / "sweep-gamma.svg").read_text()
+    assert "LapRR, 100 labels" in drawing and "bars are 95% intervals" in drawing
+    places = [float(re.search(rf'x="([\d.]+)"[^>]*>{tick}<', drawing)[1]) for tick in ("0.01", "1", "100")]
+    assert places[1] == pytest.approx((places[0] + places[2]) / 2, abs=0.01)
+    latex = (FOLDER / "tables.tex").read_text().split(r"\end{table}")[0]
+    assert r"\label{tab:tiny:accuracy-held-out}" in latex
+    assert re.findall(r"(?m)^(.*) & \\textbf", latex) == ["LapRR", "LapRR, gamma=1"]
+    isbl("report")
+    opening = Path("results/report.html").read_text().split("<nav>")[0]
+    assert "Held:</i> it learns." in opening and "Did not hold:</i> B." in opening
+
+
+def test_version_1_results_open_whole(isbl):
+    stored = Path(__file__).parent / "version-1-results"
+    shutil.copytree(stored, "results")
+    isbl("report")
+    for folder in stored.iterdir():
+        redrawn = Path("results", folder.name)
+        pd.testing.assert_frame_equal(
+            pd.read_csv(redrawn / "summary.csv"), pd.read_csv(folder / "summary.csv")
+        )
+        assert (redrawn / "manifest.json").read_bytes() == (folder / "manifest.json").read_bytes()
+        config = json.loads((folder / "manifest.json").read_bytes())["config"]
+        assert all((redrawn / f"{name}.png").exists() for name in config["figures"])
+        assert len(pd.read_csv(redrawn / "claims.csv")) == len(config["paper"]["claims"])
+        Config.model_validate(config)

@@ -124,6 +124,7 @@ class Trial:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)  # an epoch limit is a setting here
+                warnings.filterwarnings("ignore", "Only one sample available")  # usual with few labels
                 yield
         except ValueError as error:
             raise UserError(

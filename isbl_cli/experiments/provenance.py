@@ -52,7 +52,8 @@ def code_versions() -> dict[str, str]:
 
 def fit_code(dataset: Dataset, method: Method) -> str:
     """A hash of the code that this method's fits run, from reading the data to scoring."""
-    reader = user_table.read if dataset.encoded else DATASETS[dataset.name.removesuffix("-modified")][1]
+    name = dataset.name.removesuffix("-modified")
+    reader = DATASETS[name][1] if name in DATASETS else user_table.read
     built_in = [registry.built_in_learners().get(name) for name in method.learners]
     learners = [getattr(make, "func", make) for make in built_in if make]
     steps = [step for key, step in _STEPS.items() if getattr(method, key) not in (None, False)]

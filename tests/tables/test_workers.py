@@ -59,9 +59,10 @@ def test_fit_elsewhere(fit, shards, cluster):
 
 def test_experiment_elsewhere(isbl, config, cluster):
     def accuracies(out, *where):
-        isbl("run", config(), "--out", out, *where)
+        isbl("run", config(), "--out", out, *where, "--plugin", "mine.py", "--set", "methods.Mine={}")
         return pd.read_csv(f"{out}/tiny/runs.csv").drop(columns="fit_seconds")
 
+    Path("mine.py").write_text("from isbl_cli import LapRRClassifier\nclass Mine(LapRRClassifier): pass")
     serial = accuracies("serial")
     pd.testing.assert_frame_equal(accuracies("jobs", "--jobs", 2), serial)
     pd.testing.assert_frame_equal(accuracies("dask", "--scheduler", cluster.scheduler_address), serial)
