@@ -1,7 +1,8 @@
-"""Time every learner and command, and the peers, on this machine. Run nothing else meanwhile."""
+"""Measure speed and quality on this machine, beside peers. Run nothing else during the timings."""
 
 import argparse
 import json
+import logging
 import os
 from importlib import import_module
 from pathlib import Path
@@ -11,7 +12,8 @@ import pandas as pd
 from isbl_cli.experiments.provenance import code_versions, describe_machine
 from isbl_cli.files import write_csv, write_text
 
-SUITES = ["targets", "learners", "commands", "shards"]
+TIMINGS = ["targets", "learners", "commands", "shards"]
+SUITES = [*TIMINGS, "streams", "drift", "confidence", "novelty", "audit", "rare"]
 
 
 def main() -> None:
@@ -21,6 +23,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("results/benchmarks"))
     parser.add_argument("--data-dir", default=os.environ.get("ISBL_DATA_DIR", "data"))
     args = parser.parse_args()
+    logging.disable(logging.WARNING)  # advice to users
     if unknown := set(args.suites) - set(SUITES):
         parser.error(f"there is no suite {min(unknown)!r}")
     os.environ["ISBL_DATA_DIR"] = str(Path(args.data_dir).resolve())
@@ -31,7 +34,10 @@ def main() -> None:
         print(f"\n{name}\n{table.to_string(index=False, na_rep='')}", flush=True)
         if not args.only:
             write_csv(args.out / f"{name}.csv", table)
-    write_text(args.out / "machine.json", json.dumps(describe_machine() | code_versions(), indent=1) + "\n")
+    if set(args.suites or SUITES) & set(TIMINGS):
+        write_text(
+            args.out / "machine.json", json.dumps(describe_machine() | code_versions(), indent=1) + "\n"
+        )
 
 
 if __name__ == "__main__":

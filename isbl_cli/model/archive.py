@@ -73,7 +73,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "checks": (Checks, "record link novelty"),
     "record": (Record, "scores codes votes ages fair"),
     "link": (Link, "weights floor"),
-    "novelty": (Novelty, "axes variances rest prototypes sizes quantiles familiar"),
+    "novelty": (Novelty, "widths axes prototypes sizes scatter quantiles familiar"),
     "isbl-plus": (ISBLPlusClassifier, f"{_SUMS} seed_ checks_ trust_"),
     "isbl": (ISBLClassifier, _SUMS),
     "bls": (BLSClassifier, _SUMS),

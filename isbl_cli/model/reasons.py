@@ -44,10 +44,7 @@ def column_effects(network: Network, encoding: Encoding, X: np.ndarray) -> np.nd
     scores = network_scores(network.nodes, network.weights, scaled)
     prototypes = np.zeros((1, X.shape[1]), scaled.dtype)
     if novelty:
-        extra = X.shape[1] - len(novelty.axes)
-        prototypes = np.vstack(
-            [np.pad(novelty.prototypes @ novelty.axes.T, ((0, 0), (0, extra))), prototypes]
-        )
+        prototypes = np.vstack([novelty.rows_at(novelty.prototypes, X.shape[1]), prototypes])
     their_classes = network_scores(network.nodes, network.weights, prototypes).argmax(axis=1)
     position = {name: number for number, name in enumerate(encoding.used)}
     owners = np.repeat([position[b.columns[0]] for b in encoding.blocks], [b.width for b in encoding.blocks])

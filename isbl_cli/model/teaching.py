@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from isbl_cli.encoders.columns import Schema
 from isbl_cli.encoders.encoding import Encoding, fit_encoding
 from isbl_cli.encoders.identity import row_ids
 from isbl_cli.errors import UserError, nearest
-from isbl_cli.learners.core.checks import TYPICAL_ROWS, Checks
+from isbl_cli.learners.core.checks import Checks
 from isbl_cli.learners.core.copies import group_copies, pool_labels, row_hashes
 from isbl_cli.learners.core.labels import class_weights, recoded
 from isbl_cli.learners.core.record import MOST_ENTRIES, Record
@@ -129,9 +130,10 @@ def check_sums(
     record = before.record if before else Record.empty()
     if len(recorded):
         record = record.then(_record_of(learner, X[recorded], memory.take(recorded)))
-    scaled, rng = learner.scale(X[group_copies(X, memory.codes)[0]]), np.random.default_rng(recipe.seed)
-    typical = network_scores(learner.map_, learner.weights_, scaled[:TYPICAL_ROWS])
-    checks = Checks.fit(record, typical, scaled, before, rng)
+    firsts, groups = group_copies(X, memory.codes)
+    labels = pool_labels(groups, memory.codes, memory.weights, len(spellings))[0]
+    score, rng = partial(network_scores, learner.map_, learner.weights_), np.random.default_rng(recipe.seed)
+    checks = Checks.fit(record, score, learner.scale(X[firsts]), labels, before, rng)
     network = Network(learner.scaler_, learner.map_, learner.weights_, checks, learner.precision)
     return _assemble(recipe, earlier, encoding, learner, network, spellings, X, memory, recorded)
 

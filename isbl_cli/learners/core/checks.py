@@ -1,5 +1,6 @@
 """What turns a network's scores into confidence that can be acted on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from isbl_cli.learners.core.novelty import Novelty, fit_novelty
 from isbl_cli.learners.core.record import Record
 from isbl_cli.learners.core.threads import threaded
 
-TYPICAL_ROWS = 500
+_TYPICAL_ROWS = 500
 _QUERY_ROWS = 1024
 
 
@@ -24,11 +25,16 @@ class Checks:
 
     @staticmethod
     def fit(
-        record: Record, typical: np.ndarray, X: np.ndarray, earlier: "Checks | None", rng: np.random.Generator
+        record: Record,
+        score: Callable[[np.ndarray], np.ndarray],
+        X: np.ndarray,
+        labels: np.ndarray,
+        earlier: "Checks | None",
+        rng: np.random.Generator,
     ) -> "Checks":
-        """X are scaled rows without copies, `typical` the scores of some. `earlier` is of rows now gone."""
-        link = earlier.link if earlier and not len(record) else fit_link(record, typical)
-        return Checks(record, link, fit_novelty(X, rng, earlier.novelty if earlier else None))
+        """`score` is the network, and X are scaled rows without copies. `earlier` is of rows now gone."""
+        link = earlier.link if earlier and not len(record) else fit_link(record, score(X[:_TYPICAL_ROWS]))
+        return Checks(record, link, fit_novelty(X, labels, rng, earlier.novelty if earlier else None))
 
     def judge(self, scores: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The logits and the novelty of scaled rows. Logits shrink to 0 as a row gets unlike any seen."""

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
+from isbl_cli.learners.core.relevance import grow_forest, scarce_labels, stretch
 from isbl_cli.learners.core.threads import one_thread
 
 NOVEL = 0.99  # a row is novel if this share of the training rows is less unusual
@@ -12,85 +13,96 @@ NOVEL = 0.99  # a row is novel if this share of the training rows is less unusua
 _SAMPLE_ROWS = 6000
 _HELD_OUT = 5  # one row in so many sets the scale
 _AXES = 96
-_PROTOTYPES = 256
+_PROTOTYPES, _ROWS_EACH = 512, 7  # at the start of k-means
 _LEAST_MEMBERS = 5  # a mean of fewer would give its rows away
-_ROUNDS = 5
-_SHRINKAGE = 0.3  # of the covariance towards a sphere, so that no rare value alone makes a row novel
+_ROUNDS = 4
+_TREES, _TREE_LABELS = 20, 500
 _QUANTILES = np.linspace(0, 1, 201)
+_LEAST_FAMILIAR = 0.05  # beside rows of mean squared length 1
 _RECALLED_ROWS = 2000
 
 
 @dataclass(frozen=True)
 class Novelty:
-    """u(x) = min over prototypes μ of (x − μ)ᵀΣ⁻¹(x − μ), where Σ is the scatter around the prototypes.
+    """u(x) = min over prototypes μ of ‖s ∘ x − μ‖², where s widens the columns that tell classes apart."""
 
-    Σ has the `variances` along the main `axes` of the rows, and the variance `rest` along all others.
-    """
-
-    axes: np.ndarray
-    variances: np.ndarray
-    rest: float
-    prototypes: np.ndarray  # along the axes
+    widths: np.ndarray  # s
+    axes: np.ndarray  # the main ones of the rows, along which the prototypes lie
+    prototypes: np.ndarray
     sizes: np.ndarray  # the training rows that each stands for
-    quantiles: np.ndarray  # of u, evenly spaced, on rows that shaped none of the above
+    scatter: np.ndarray  # the variance around them along each axis, and last along all others together
+    quantiles: np.ndarray  # of u, evenly spaced, on rows that shaped no prototype
     familiar: float  # the u beyond which confidence falls
 
     def distances(self, X: np.ndarray) -> np.ndarray:
         """u for each prototype. Columns that came after the fit lie along no axis."""
-        X = X.astype(np.float32, copy=False)
-        inside = (X[:, : len(self.axes)] @ self.axes).astype(np.float64)
-        outside = (np.einsum("ij,ij->i", X, X, dtype=np.float64) - np.square(inside).sum(axis=1)).clip(0)
-        spread = np.sqrt(self.variances)
-        return _squared_distances(inside / spread, self.prototypes / spread) + outside[:, None] / self.rest
+        X = (X * _padded(self.widths, X.shape[1])).astype(np.float32, copy=False)
+        inside = X[:, : len(self.axes)] @ self.axes
+        distances = inside @ (-2 * self.prototypes.T) + np.square(self.prototypes).sum(axis=1)
+        distances += np.einsum("ij,ij->i", X, X)[:, None]
+        return distances
 
     def unusualness(self, X: np.ndarray) -> np.ndarray:
-        return self.distances(X).min(axis=1)
+        """Rounded, so that equal rows tie whatever batch they come in."""
+        return self.distances(X).min(axis=1).astype(np.float64).clip(0).round(5)
 
     def share_below(self, unusualness: np.ndarray) -> np.ndarray:
         """From 0 to 1: the share of training rows that are less unusual."""
         values, firsts = np.unique(self.quantiles, return_index=True)
-        return np.interp(unusualness, values, firsts / (len(self.quantiles) - 1), right=1)
+        shares = firsts / (len(self.quantiles) - 1)
+        # Past the last training row it rises to 1, so that far rows keep their order.
+        beyond = 1 - (1 - shares[-1]) * (values[-1] + 1e-4) / (np.maximum(unusualness, values[-1]) + 1e-4)
+        return np.where(unusualness > values[-1], beyond, np.interp(unusualness, values, shares))
 
     def familiarity(self, unusualness: np.ndarray) -> np.ndarray:
         """1 for all but novel rows, and then falling to 0."""
         return np.square(self.familiar / np.maximum(unusualness, self.familiar))
 
+    def rows_at(self, positions: np.ndarray, width: int) -> np.ndarray:
+        """The scaled rows that lie at these positions along the axes."""
+        return np.pad(positions @ self.axes.T / self.widths, ((0, 0), (0, width - len(self.axes))))
+
     def imagine(self, n: int, width: int, rng: np.random.Generator) -> np.ndarray:
         """Rows like the training rows, to stand in for those that were not kept."""
-        inside = rng.choice(self.prototypes, n, p=self.sizes / self.sizes.sum())
-        scatter = (self.variances - self.variances.min()) + 1e-12
-        inside = inside + np.sqrt(scatter) * rng.standard_normal(inside.shape)
-        return np.pad(inside @ self.axes.T, ((0, 0), (0, width - len(self.axes))))
+        centres = rng.choice(self.prototypes, n, p=self.sizes / self.sizes.sum())
+        rows = self.rows_at(rng.normal(centres, np.sqrt(self.scatter[:-1])), width)
+        n_columns = len(self.axes)
+        rows[:, :n_columns] += rng.normal(
+            0, np.sqrt(self.scatter[-1] / n_columns) / self.widths, (n, n_columns)
+        )
+        return rows
 
 
 @one_thread()
-def fit_novelty(X: np.ndarray, rng: np.random.Generator, earlier: Novelty | None = None) -> Novelty:
-    """From scaled rows without copies. `earlier` stands for the rows that are no longer at hand."""
+def fit_novelty(
+    X: np.ndarray, labels: np.ndarray, rng: np.random.Generator, earlier: Novelty | None = None
+) -> Novelty:
+    """From scaled rows without copies, and their shares of each class. `earlier` is of rows now gone."""
+    known = rng.permutation(np.flatnonzero(labels.any(axis=1)))[:_TREE_LABELS]
+    widths = np.ones(X.shape[1], np.float32) if earlier is None else _padded(earlier.widths, X.shape[1])
+    if len(known) > (0 if earlier is None else _TREE_LABELS // 5):
+        with scarce_labels():
+            forest = grow_forest(X, known, labels, _TREES, int(rng.integers(2**31)))
+        widths = stretch(X[:_SAMPLE_ROWS].var(axis=0, dtype=np.float64), forest.feature_importances_)
     if earlier and len(X) < _RECALLED_ROWS:
-        n_recalled = min(_RECALLED_ROWS - len(X), int(earlier.sizes.sum()))
+        n_recalled = min(_RECALLED_ROWS - len(X), round(earlier.sizes.sum()))
         X = np.vstack([X, earlier.imagine(n_recalled, X.shape[1], rng)])
     n_rows, X = len(X), X[rng.permutation(len(X))[:_SAMPLE_ROWS]].astype(np.float32)
-    held, X = X[: max(1, len(X) // _HELD_OUT)], X[len(X) // _HELD_OUT :]
+    held, X = X[: max(1, len(X) // _HELD_OUT)], X[len(X) // _HELD_OUT :] * widths
 
     axes = _main_axes(X, rng)
-    inside = (X @ axes).astype(np.float64)
-    prototypes, members = _prototypes(inside, rng)
-    scatter = inside - prototypes[members]
-    variances, rotation = linalg.eigh(scatter.T @ scatter / len(X))
-    outside = max(np.square(X).sum(dtype=np.float64) - np.square(inside).sum(), 0) / len(X)
-    # Rows have a mean squared length of about 1, which gives a scale even where they have no scatter.
-    sphere = _SHRINKAGE * max(variances.sum() + outside, 1e-3) / X.shape[1]
-    shape = (
-        (axes @ rotation).astype(np.float32),
-        variances.clip(0) + sphere,
-        float(outside / max(X.shape[1] - len(variances), 1) + sphere),
-        (prototypes @ rotation).astype(np.float32),
-        np.bincount(members) * n_rows / len(X),
-    )
+    prototypes, members = _prototypes(inside := X @ axes)
+    outside = max(np.square(X).sum(dtype=float) - np.square(inside).sum(dtype=float), 0) / len(X)
+    scatter = np.r_[np.square(inside - prototypes[members]).mean(axis=0), outside]
+    shape = widths, axes, prototypes, np.bincount(members) * n_rows / len(X), scatter
     unusualness = Novelty(*shape, np.empty(0), 0).unusualness(held)
     # Few rows understate the tail, so the line is never drawn close to the bulk.
-    familiar = max(np.quantile(unusualness, NOVEL), 2 * np.median(unusualness), 1)
+    familiar = max(np.quantile(unusualness, NOVEL), 2 * np.median(unusualness), _LEAST_FAMILIAR)
     return Novelty(*shape, np.quantile(unusualness, _QUANTILES), float(familiar))
+
+
+def _padded(widths: np.ndarray, count: int) -> np.ndarray:
+    return np.r_[widths, np.ones(count - len(widths), widths.dtype)]
 
 
 def _main_axes(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -103,20 +115,14 @@ def _main_axes(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return axes
 
 
-def _prototypes(X: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _prototypes(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """k-means in which a cluster with too few members is dissolved. Returns the means, and each row's."""
-    means = X[rng.permutation(len(X))[: int(np.clip(len(X) // (2 * _LEAST_MEMBERS), 1, _PROTOTYPES))]]
+    means = X[: int(np.clip(len(X) // _ROWS_EACH, 1, _PROTOTYPES))]
     for _ in range(_ROUNDS):
-        distances = _squared_distances(X, means)
+        distances = X @ (-2 * means.T) + np.square(means).sum(axis=1)
         sizes = np.bincount(distances.argmin(axis=1), minlength=len(means))
-        members = distances[:, sizes >= min(_LEAST_MEMBERS, sizes.max())].argmin(axis=1)
-        membership = sparse.csr_array((np.ones(len(X)), (members, np.arange(len(X)))))
+        distances[:, sizes < min(_LEAST_MEMBERS, sizes.max())] = np.inf
+        members = np.unique(distances.argmin(axis=1), return_inverse=True)[1]
+        membership = sparse.csr_array((np.ones(len(X), X.dtype), (members, np.arange(len(X)))))
         means = membership @ X / membership.sum(axis=1)[:, None]
     return means, members
-
-
-def _squared_distances(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-    distances = X @ (-2 * Y.T)
-    distances += np.square(Y).sum(axis=1)
-    distances += np.square(X).sum(axis=1, keepdims=True)
-    return distances.clip(0, out=distances)

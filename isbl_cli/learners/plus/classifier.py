@@ -2,13 +2,14 @@
 
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import gen_batches
 
 from isbl_cli.learners.core.base import draw_seed
-from isbl_cli.learners.core.checks import TYPICAL_ROWS, Checks
+from isbl_cli.learners.core.checks import Checks
 from isbl_cli.learners.core.copies import group_copies, pool_labels, row_hashes
 from isbl_cli.learners.core.labels import UNLABELED, class_weights, moved, recoded
 from isbl_cli.learners.core.parameters import COUNT, DICT, NONE, POSITIVE, SEED, integer, one_of
@@ -221,8 +222,8 @@ class ISBLPlusClassifier(StreamingClassifier):
             known, groups = lesson.take(lesson.labeled), groups[lesson.labeled]
             record = Record.of(held_out[groups], known.codes, groups, known.ages, ~known.picked)
             record = self.settled_.record.then(record) if self.settled_ else record
-            typical = network_scores(self.map_, self.weights_, scaled[:TYPICAL_ROWS])
-            self.checks_ = Checks.fit(record, typical, scaled, earlier, rng)
+            score = partial(network_scores, self.map_, self.weights_)
+            self.checks_ = Checks.fit(record, score, scaled, labels, earlier, rng)
         if not self.memory_rows:
             self.settle_all()
             return np.empty(0, int)

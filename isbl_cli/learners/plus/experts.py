@@ -4,21 +4,20 @@ An expert gives each row one score per class, roughly from 0 to 1, in several vi
 labels, and each other lacks one fold of them. So the labelled rows show how far it can be trusted.
 """
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 from scipy import linalg
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import gen_batches
 
 from isbl_cli.learners.core.gaussian import gaussian_kernel
+from isbl_cli.learners.core.relevance import grow_forest, scarce_labels, stretch
 from isbl_cli.learners.core.threads import threaded
 from isbl_cli.learners.graph.propagation import Diffusion, cluster_shares, local_shares
 
-_KERNEL_ROWS, _TREE_ROWS = 1500, 3000  # the most labels that each takes, which bounds its cost
+_KERNEL_ROWS = 1500  # the most labels that a kernel takes, which bounds its cost
 _SMOOTH_GAMMA, _SHARP_GAMMA = 0.1, 0.7  # for rows with a mean squared length of 1
 _KERNEL_RIDGE = 0.1
 _BLOCK_ROWS = 2048
@@ -48,15 +47,14 @@ class Lesson:
         X, folds = self.X.astype(np.float32, copy=False), self.views[1:] or self.views
 
         def grow(fold: int) -> tuple[np.ndarray, np.ndarray]:
-            rows, votes = folds[fold][:_TREE_ROWS], np.zeros(self.labels.shape, np.float32)
-            forest = RandomForestClassifier(
-                -(-self.n_trees // len(folds)), bootstrap=False, random_state=self.seed + fold
-            ).fit(X[rows], self.labels[rows].argmax(axis=1), self.labels[rows].sum(axis=1))
+            forest = grow_forest(
+                X, folds[fold], self.labels, -(-self.n_trees // len(folds)), self.seed + fold
+            )
+            votes = np.zeros(self.labels.shape, np.float32)
             votes[:, forest.classes_] = forest.predict_proba(X)
             return votes, forest.feature_importances_
 
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The number of unique classes")  # normal with scarce labels
+        with scarce_labels():
             grown = zip(*threaded(grow, range(len(folds))), strict=True)
         votes, importance = (np.stack([np.mean(each, axis=0), *each])[: len(self.views)] for each in grown)
         return votes, importance
@@ -102,15 +100,6 @@ def kernel_scores(X: np.ndarray, labels: np.ndarray, views: list[np.ndarray], ga
     )
     scores = np.vstack(blocks).reshape(len(X), *dual.shape[1:]) + dual.sum(axis=0).astype(X.dtype)
     return scores.transpose(1, 0, 2)
-
-
-def stretch(variance: np.ndarray, importance: np.ndarray) -> np.ndarray:
-    """Factors that widen the columns that matter, and keep the total variance."""
-    if not (importance.any() and variance.any()):
-        return np.ones(len(variance), np.float32)
-    relevance = importance / np.sqrt(np.maximum(variance, 0.2 * variance.mean()))
-    squares = relevance + 0.2 * relevance.mean()
-    return np.sqrt(squares * variance.sum() / (squares @ variance)).astype(np.float32)
 
 
 # Each gives an array of (views, rows, classes).
