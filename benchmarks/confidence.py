@@ -1,4 +1,4 @@
-"""On test rows: how far confidence and the estimate are from the truth, and whether --precision keeps its word."""
+"""How far confidence and the estimate are from the truth, and whether --precision keeps its word."""
 
 from collections.abc import Iterator
 

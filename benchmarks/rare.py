@@ -8,7 +8,7 @@ from benchmarks.measuring import Row
 from benchmarks.public import LABEL, Draw, nsl_kdd
 from isbl_cli import TableClassifier
 
-ROWS, LABELS, SEEDS, RARE = 20_000, 5000, 3, ["r2l", "u2r"]
+ROWS, LABELS, SEEDS, RARE = 40_000, 15_000, 3, ["r2l", "u2r"]
 
 
 def run(only: str) -> Iterator[Row]:

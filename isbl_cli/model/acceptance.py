@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from math import ceil, log
+from typing import Any
 
 import numpy as np
-from scipy.special import softmax
-from scipy.stats import binom
+from scipy.special import bdtr, softmax
 
 from isbl_cli.errors import UserError
 from isbl_cli.learners.core.checks import Checks
@@ -55,13 +55,13 @@ def plan_acceptance(checks: Checks, precision: float) -> Acceptance:
     return Acceptance(precision, np.inf, round(trials[-1]), min(filter(None, needed), default=None))
 
 
-def _passes(errors: int, trials: int, precision: float) -> bool:
-    return bool(binom.cdf(errors, trials, 1 - precision) <= RISK / len(_LEVELS))
+def _passes(errors: Any, trials: Any, precision: float) -> Any:
+    return bdtr(np.minimum(errors, trials), trials, 1 - precision) <= RISK / len(_LEVELS)
 
 
 def _labels_needed(error_rate: float, precision: float, share: float) -> int | None:
     """How many labels would pass at this share, if errors went on at this rate."""
     least = ceil(log(RISK / len(_LEVELS)) / log(precision))
-    counts = (ceil(least * 1.1**step) for step in range(60))
-    enough = next((n for n in counts if _passes(ceil(error_rate * n), n, precision)), None)
-    return enough and ceil(enough / share)
+    counts = np.ceil(least * np.geomspace(1, 300, 60)).clip(0, 1e9).astype(int)
+    enough = counts[_passes(np.ceil(error_rate * counts).astype(int), counts, precision)]
+    return ceil(enough[0] / share) if len(enough) else None

@@ -1,5 +1,6 @@
 """Find the labels that are most likely wrong."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +10,10 @@ from scipy.special import softmax
 
 from isbl_cli.encoders.identity import row_ids
 from isbl_cli.errors import UserError
-from isbl_cli.model.table_model import PLUS, TableModel
-from isbl_cli.model.training import Source, fit_model
+from isbl_cli.model.history import filled_labels
+from isbl_cli.model.table_model import PLUS, Rows, TableModel
+from isbl_cli.model.training import Source, fit_model, survey
+from isbl_cli.tables.filled import Filled
 from isbl_cli.tables.labels import LabelReader, class_numbers
 from isbl_cli.tables.reading import Chunk, Table
 
@@ -22,7 +25,7 @@ class Audit:
     chunk: Chunk  # the labelled rows, the most suspect first
     labels: np.ndarray
     suggested: np.ndarray
-    suspicion: np.ndarray  # from 0 to 1; above ½, the suggested class is not the label
+    suspicion: np.ndarray  # 1 − the label's probability, judged without it
 
 
 def remembered(model: TableModel, table: Table, chunk: Chunk, codes: np.ndarray | None = None) -> np.ndarray:
@@ -50,40 +53,68 @@ def audit_table(model: TableModel, source: Source) -> Audit:
     A model that remembers no rows cannot leave one out, so ISBL+ is fitted to the table in its place.
     """
     if not model.rows:
+        digest = survey(model, source.table, LabelReader(source.table, model.rule))[0].rows
+        known = filled_labels([batch for batch in model.history if batch.rows_digest == digest])
+        source = replace(source, filled=Filled(known | source.filled.labels))
         params = model.recipe.params if model.recipe.method == PLUS else {}
         params = {key: value for key, value in params.items() if key != "memory_rows"}
         recipe = replace(model.recipe, method=PLUS, params=params, memory=True, estimate=False)
         model = fit_model(recipe, source)[0]
     assert model.rows is not None
-    table, checks = source.table, model.network.checks
-    reader, n_known = (
-        LabelReader(table, model.rule, source.filled.labels),
-        int(model.rows.memory.labeled.sum()),
-    )
-    record = checks.record.take(slice(len(checks.record) - n_known, None))
-    held_out, keys = (
-        softmax(checks.link.logits(record.scores), axis=1),
-        np.array(list(model.spellings), object),
-    )
-    held_out[record.alone, record.codes[record.alone]] = 0  # a class of one label is often a slip of the pen
+    table, keys = source.table, np.array(list(model.spellings), object)
+    reader, held_out = LabelReader(table, model.rule, source.filled.labels), _held_out(model, model.rows)
+    codes = model.rows.memory.codes[model.rows.memory.labeled]
 
     found: Audit | None = None
-    for chunk in table.chunks():
-        labels = reader.read(chunk)
-        places = remembered(model, table, chunk, class_numbers(labels, list(keys)))
-        labels[places >= 0] = keys[record.codes[places[places >= 0]]]
-        if not len(rows := np.flatnonzero(labels != "")):
-            continue
-        chunk, labels, places = chunk.take(rows), labels[rows], places[rows]
+    for chunk, labels, places in _labeled_rows(model, table, reader):
+        labels[places >= 0] = keys[codes[places[places >= 0]]]
         probabilities = model.judge(model.encoding.read(table, chunk)).probabilities
         probabilities[places >= 0] = held_out[places[places >= 0]]
-        given = keys == labels[:, None]
-        suspicion = (1 + (probabilities * ~given).max(axis=1) - (probabilities * given).sum(axis=1)) / 2
+        suspicion = 1 - (probabilities * (keys == labels[:, None])).sum(axis=1)
         found = _most_suspect(found, Audit(chunk, labels, keys[probabilities.argmax(axis=1)], suspicion))
     if found is None:
         raise UserError(f"{table.name} has no labelled row, and none that the model remembers a label for.")
     spelt = np.frompyfunc((reader.classes() | model.spellings).get, 1, 1)
     return replace(found, labels=spelt(found.labels), suggested=spelt(found.suggested))
+
+
+def _held_out(model: TableModel, rows: Rows) -> np.ndarray:
+    """For each remembered label, the mean of the record's probabilities and the experts' held-out ones.
+
+    The experts see sharp rules that the network blurs, and a wrong label breaks those first.
+    """
+    checks, memory = model.network.checks, rows.memory
+    record = checks.record.take(slice(len(checks.record) - int(memory.labeled.sum()), None))
+    experts = model.learner.second_opinion(model.encoding.transform(rows.values), memory)
+    held_out = (softmax(checks.link.logits(record.scores), axis=1) + experts) / 2
+    held_out[record.alone, record.codes[record.alone]] = 0  # a class of one label is often a slip of the pen
+    return held_out
+
+
+def _labeled_rows(
+    model: TableModel, table: Table, reader: LabelReader
+) -> Iterator[tuple[Chunk, np.ndarray, np.ndarray]]:
+    """Rows, their labels in the table, and their places in the memory.
+
+    First come those with a label in the table; then one row for each label that only the memory has.
+    """
+    assert model.rows is not None
+    ids = model.rows.memory.ids[model.rows.memory.labeled]
+    listed = np.zeros(len(ids), bool)
+    for own in (True, False):
+        for chunk in table.chunks() if own or not listed.all() else ():
+            labels = reader.read(chunk)
+            if not len(rows := np.flatnonzero((labels != "") == own)):
+                continue
+            chunk, labels = chunk.take(rows), labels[rows]
+            places = remembered(model, table, chunk, class_numbers(labels, list(model.spellings)))
+            rows = np.arange(len(chunk))
+            if not own:
+                rows = np.unique(places, return_index=True)[1]
+                rows = rows[(places[rows] >= 0) & ~listed[places[rows]]]
+            listed |= np.isin(ids, ids[places[places >= 0]])
+            if len(rows):
+                yield chunk.take(rows), labels[rows], places[rows]
 
 
 def _most_suspect(*audits: Audit | None) -> Audit:

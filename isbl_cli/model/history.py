@@ -26,6 +26,11 @@ class Batch:
     by_update: bool = False
 
 
+def filled_labels(batches: list[Batch]) -> dict[int, str]:
+    """The latest label that was joined to each row of one table."""
+    return {int(row): label for batch in batches for row, label in batch.filled.items()}
+
+
 class Fingerprint:
     """Of a table's values, so that neither its name, its format nor its order of rows counts."""
 

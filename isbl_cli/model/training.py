@@ -16,7 +16,7 @@ from isbl_cli.encoders.identity import row_ids
 from isbl_cli.errors import UserError
 from isbl_cli.learners.plus.memory import Memory
 from isbl_cli.model.fairness import look_random
-from isbl_cli.model.history import Batch, Fingerprint
+from isbl_cli.model.history import Batch, Fingerprint, filled_labels
 from isbl_cli.model.scores import Scores
 from isbl_cli.model.table_model import PLUS, Recipe, Rows, TableModel
 from isbl_cli.model.teaching import Lesson, join, teach
@@ -87,7 +87,7 @@ def update_model(
     # A table's own labels count once, so that giving it again does not undo their corrections.
     own_are_new = not earlier or fingerprint.labels not in ("", earlier[-1].labels_digest)
     if earlier and not model.can_revise:
-        known = {int(row): label for batch in earlier for row, label in batch.filled.items()}
+        known = filled_labels(earlier)
         key = model.rule.key
         filled = {row: label for row, label in filled.items() if key(label) != key(known.get(row, ""))}
         had_labels = any(batch.labels_digest for batch in earlier)

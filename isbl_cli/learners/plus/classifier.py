@@ -195,13 +195,14 @@ class ISBLPlusClassifier(StreamingClassifier):
         self._count(lesson)
         if self.class_count_.any() and len(lesson):
             # 2. Copies of a row become one, so that none vouches for another.
-            firsts, groups = group_copies(X if len(taught) == len(X) else X[taught], lesson.codes)
-            scaled, n_classes = self.scale(X[taught[firsts]]), len(self.classes_)
-            labels, weights = pool_labels(groups, lesson.codes, lesson.weights * lesson.ages, n_classes)
+            scaled, labels, weights, groups = self._distinct(
+                X if len(taught) == len(X) else X[taught], lesson
+            )
             labeled = labels.sum(axis=1) > 0
 
             # 3. The experts guess the classes of the other rows, and are pooled.
-            guesses, hidden_in, self.trust_ = self._guess(scaled, labels, weights, rng)
+            pooled = Guesses.none(labels) if labeled.all() else self._guess(scaled, labels, weights, rng)
+            guesses, hidden_in, self.trust_ = pooled
 
             # 4. The student learns the labels and the guesses.
             targets, weights = self._weigh(np.where(labeled[:, None], labels, guesses), weights, labeled)
@@ -260,13 +261,24 @@ class ISBLPlusClassifier(StreamingClassifier):
             self.class_count_ += self.settled_.class_count
             self.class_mass_ += self.settled_.class_mass
 
+    def second_opinion(self, X: np.ndarray, memory: Memory) -> np.ndarray:
+        """The pool's probabilities for each labelled row, from the view that hides its label."""
+        scaled, labels, weights, groups = self._distinct(X, memory)
+        guesses, hidden_in, _ = self._guess(scaled, labels, weights, np.random.default_rng(self.seed_))
+        return guesses[hidden_in[groups[memory.labeled]], groups[memory.labeled]]
+
+    def _distinct(self, X: np.ndarray, memory: Memory) -> tuple[np.ndarray, ...]:
+        """Each group of copies as a scaled row, its class shares and its weight; and each row's group."""
+        firsts, groups = group_copies(X, memory.codes)
+        pooled = pool_labels(groups, memory.codes, memory.weights * memory.ages, len(self.classes_))
+        return self.scale(X[firsts]), *pooled, groups
+
     def _guess(
         self, scaled: np.ndarray, labels: np.ndarray, weights: np.ndarray, rng: np.random.Generator
     ) -> Guesses:
         """The pool's guesses, mixed with those of the settled sums by their share of the labels."""
-        present = labels.any(axis=0)
-        if labels.any(axis=1).all() or present.sum() < 2:
-            return Guesses(np.zeros((1, *labels.shape)), np.zeros(len(labels), int), {})
+        if (present := labels.any(axis=0)).sum() < 2:
+            return Guesses.none(labels)
         mapped = scaled @ self.map_.encoder.astype(scaled.dtype)
         pooled = guess(
             scaled, mapped, labels[:, present] * weights[:, None], self.n_neighbors, self.n_trees, rng

@@ -23,6 +23,10 @@ class Guesses(NamedTuple):
     hidden_in: np.ndarray  # for each row, the view that never saw its label
     trust: dict[str, float]  # each expert's share of the pool
 
+    @staticmethod
+    def none(labels: np.ndarray) -> "Guesses":
+        return Guesses(np.zeros((1, *labels.shape)), np.zeros(len(labels), int), {})
+
 
 def guess(
     X: np.ndarray,
