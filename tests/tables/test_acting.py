@@ -74,7 +74,7 @@ def test_strange_rows_are_novel_doubted_named_and_never_accepted(isbl, fit, read
     assert (strange["novelty"].min() > 0.99, strange["confidence"].max() < 0.5) == (True, True)
     assert not strange["accepted"].any()
     assert usual["accepted"].mean() > 0.9
-    np.testing.assert_allclose(answers[["p_-1", "p_Leak", "p_normal"]].max(axis=1), answers["confidence"])
+    np.testing.assert_allclose(answers[["p_-2", "p_Leak", "p_normal"]].max(axis=1), answers["confidence"])
     for line in ("'pressure': 25% of the values are out of range", "'valve': 20%", "'flow': 20%"):
         assert line in result.err
     assert not isbl("predict", "m.isbl", "t.csv").err
@@ -126,7 +126,7 @@ def test_too_few_or_unfair_labels_accept_nothing(isbl, fit, few, readings):
 def test_the_audit_mends_the_model(isbl, fit, readings, method):
     truth = readings()
     table = truth.assign(state=truth["state"].where(truth.index < 150, ""))
-    table.loc[:9, "state"] = table["state"][:10].map({"Leak": "normal", "normal": "-1", "-1": "Leak"})
+    table.loc[:9, "state"] = table["state"][:10].map({"Leak": "normal", "normal": "-2", "-2": "Leak"})
     table.to_csv("t.csv", index=False)
     fit("t.csv", "--method", method)
     isbl("audit", "m.isbl", "t.csv", "-o", "audit.csv")

@@ -51,7 +51,7 @@ def test_polars_records_and_gaps(few):
     ],
 )
 def test_labels_keep_their_type_and_order(few, readings, tmp_path, labels, dtype, classes):
-    names = dict(zip(["Leak", "normal", "-1"], labels, strict=True))
+    names = dict(zip(["Leak", "normal", "-2"], labels, strict=True))
     X, y = few.drop(columns="state"), pd.Series([names.get(name) for name in few["state"]], dtype=dtype)
     small().fit(X, y).save(tmp_path / "m")
     model, test = load_model(tmp_path / "m"), readings(seed=1)

@@ -128,7 +128,9 @@ class NormalEquations:
     def leverage(self, ridge: float, rows: np.ndarray) -> np.ndarray:
         """a (ridge I + G)⁻¹aᵀ for each row a."""
         if self.factored_ridge == ridge or self._factor(ridge):
-            half = linalg.solve_triangular(self.square, rows.T, lower=True, check_finite=False)
+            # Sums that float32 was good enough for have a factor that it is good enough for.
+            factor = self.square.astype(rows.dtype if self.rounding else np.float64, copy=False)
+            half = linalg.solve_triangular(factor, rows.T, lower=True, check_finite=False)
         else:
             half = (rows @ self._inverse_root(ridge)).T
         return np.einsum("ij,ij->j", half, half)

@@ -38,10 +38,14 @@ class Record:
         return Record(*(getattr(self, field.name)[index] for field in fields(self)))
 
     def then(self, later: "Record") -> "Record":
-        """Both records, up to a bound that the oldest entries yield to."""
+        """Both records, up to a bound that the oldest entries yield to.
+
+        These entries judged a model with fewer labels, so they count for less the more have come since.
+        """
         if not len(self):
             return later
-        both = (np.concatenate([getattr(self, f.name), getattr(later, f.name)]) for f in fields(self))
+        stale = replace(self, ages=self.ages * (len(self) / (len(self) + len(later))) ** 2)
+        both = (np.concatenate([getattr(stale, f.name), getattr(later, f.name)]) for f in fields(self))
         return Record(*both).take(slice(-max(MOST_ENTRIES, len(later)), None))
 
     def carried(self, old: np.ndarray, new: np.ndarray, ageing: float) -> "Record":
