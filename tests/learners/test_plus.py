@@ -37,13 +37,12 @@ def digits():
     return X[order], y[order]
 
 
-def test_poisson_equals_the_pseudo_inverse(monkeypatch):
-    monkeypatch.setattr(poisson, "_TOLERANCE", 1e-5)
+def test_poisson_equals_the_pseudo_inverse():
     X = np.random.default_rng(0).standard_normal((150, 5))
     weights, labels = local_graph(X, 8), one_hot(first(np.arange(150) % 3, 7), 3)
     sources = np.vstack([labels[:7] - labels[:7].mean(axis=0), np.zeros((143, 3))])
     expected = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights.toarray()) @ sources
-    found = poisson.poisson_potentials(poisson.Diffusion(weights), labels)
+    found = poisson.poisson_potentials(poisson.Diffusion(weights), labels, 1e-5)
     np.testing.assert_allclose(found - found.mean(axis=0), expected, atol=2e-3 * np.abs(expected).max())
 
 

@@ -86,5 +86,5 @@ def test_a_refused_update_changes_nothing(few, readings):
 @pytest.mark.parametrize("part", [name for name, (kind, _) in PARTS.items() if is_dataclass(kind)])
 def test_the_format_names_every_field(part):
     kind, names = PARTS[part]
-    apart = {"learner", "rows"} if part == "model" else set()
+    apart = {"model": {"learner", "rows"}, "label-rule": {"known"}}.get(part, set())  # stored elsewhere
     assert set(names.split()) == {field.name for field in fields(kind)} - apart
