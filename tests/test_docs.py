@@ -28,7 +28,9 @@ def having(pattern):
 
 
 @having(EXAMPLE)
-def test_examples_run(page, isbl):
+def test_examples_run(page, isbl, request):
+    if page.name == "review-queue.md":
+        Path("data").symlink_to(request.getfixturevalue("public_data"))
     if page.name == "README.md":  # its commands speak of the reader's own files
         table = load_iris(as_frame=True).frame.rename(columns={"target": "kind"})
         table[1::2].to_csv("tomorrow.csv", index=False)

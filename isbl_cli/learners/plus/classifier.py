@@ -1,36 +1,30 @@
 """ISBL+: a broad network taught by label propagation and supervised experts."""
 
-from copy import copy
-from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import gen_batches
 
-from isbl_cli.learners.core.base import draw_seed
 from isbl_cli.learners.core.checks import Checks
-from isbl_cli.learners.core.copies import group_copies, pool_labels, row_hashes
-from isbl_cli.learners.core.labels import UNLABELED, class_weights, moved, recoded
+from isbl_cli.learners.core.copies import group_copies, pool_labels
+from isbl_cli.learners.core.labels import class_weights, moved
 from isbl_cli.learners.core.parameters import COUNT, DICT, NONE, POSITIVE, SEED, integer, one_of
 from isbl_cli.learners.core.record import Record
 from isbl_cli.learners.core.ridge import network_scores
-from isbl_cli.learners.core.scaling import SCALINGS, working_dtype
-from isbl_cli.learners.core.streaming import StreamingClassifier, count_labels
-from isbl_cli.learners.core.tails import RobustScaler
-from isbl_cli.learners.plus.memory import FADED, Memory, labels_that_stay, merge, sample_unlabeled
-from isbl_cli.learners.plus.nodes import fit_nodes, wake
+from isbl_cli.learners.core.scaling import SCALINGS
+from isbl_cli.learners.plus.memory import Memory, labels_that_stay, sample_unlabeled
 from isbl_cli.learners.plus.pool import Guesses, guess
-from isbl_cli.learners.plus.student import Settled, fit_student
+from isbl_cli.learners.plus.remembering import RememberingClassifier
+from isbl_cli.learners.plus.student import fit_student
 
 MEMORY_ROWS = 20_000
 
-_LABEL_WEIGHT = 300.0  # a labelled row's weight × the mean squared length of a row of A
 _HALF_TRUST_LABELS = 1500  # with this many labels, a guess weighs half a labelled row
 _SCALED_ROWS = 16_384  # at a time, in a query
 
 
-class ISBLPlusClassifier(StreamingClassifier):
+class ISBLPlusClassifier(RememberingClassifier):
     """A broad network that learns from a handful of labels and many unlabelled rows.
 
     Experts guess the class of each unlabelled row: two follow the neighbour graph (Poisson learning
@@ -90,10 +84,6 @@ class ISBLPlusClassifier(StreamingClassifier):
     True
     """
 
-    scaler_: RobustScaler
-    checks_: Checks
-    settled_: Settled | None
-
     _rules: ClassVar = {
         "n_feature_nodes": COUNT,
         "n_enhancement_nodes": COUNT,
@@ -134,56 +124,9 @@ class ISBLPlusClassifier(StreamingClassifier):
         self.unlabeled = unlabeled
         self.random_state = random_state
 
-    def _start(self) -> None:
-        super()._start()
-        self.seed_, self.settled_ = draw_seed(self.random_state), None
-        self.rows_, self.memory_ = np.empty((0, 0)), Memory.empty()
-
-    def _learn(self, X: np.ndarray, codes: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> None:
-        rows = np.vstack([self.rows_, X]) if len(self.rows_) else X
-        ids, n_old = row_hashes(rows), len(self.rows_)
-        old = replace(
-            self.memory_, ids=ids[:n_old], codes=recoded(self.memory_.codes, self.classes_, classes)
-        )
-        merger = merge(old, Memory.of(ids[n_old:], codes, weights))
-        ageing = self.ageing(merger.n_added + merger.n_changed)
-        merger, work = merger.aged(ageing), copy(self)  # a copy, so that a batch that fails changes nothing
-        rows = rows[merger.sources]
-        memory = work.prepare(rows, merger.memory, classes, ageing)
-        kept = work.teach(rows, memory)
-        work.rows_, work.memory_ = rows[kept], memory.take(kept)
-        work.n_unlabeled_ += int(np.sum(codes == UNLABELED))
-        self.__dict__ = work.__dict__
-
-    def prepare(self, X: np.ndarray, memory: Memory, classes: np.ndarray, ageing: float = 1) -> Memory:
-        """Fit or widen the nodes, and age the sums. Returns `memory`, in the classes that are left."""
-        if not hasattr(self, "seed_"):
-            self._start()
-        settled = self.settled_ if self.is_settled(memory, ageing) else None
-        counts = count_labels(memory.codes, len(classes))
-        counts += moved(settled.class_count, self.classes_, classes) if settled else 0
-        left = classes[(counts > 0) | (moved(self.class_count_, self.classes_, classes) == 0)]
-        if settled:
-            n_before, rng = self.map_.encoder.shape[1], np.random.default_rng([self.seed_, self.map_.n_nodes])
-            self.scaler_, self.map_ = wake(self.scaler_, self.map_, X, self.enhancement_scale, rng)
-            settled = settled.carried(self.classes_, left, ageing)
-            settled.equations.insert_nodes(n_before, self.map_.encoder.shape[1] - n_before)
-        else:
-            sizes = self.n_feature_nodes, self.n_enhancement_nodes
-            self.scaler_, self.map_ = fit_nodes(X, self.scaling, *sizes, self.enhancement_scale, self.seed_)
-            # Feature nodes have variance 1, and cosines ½.
-            self.C_ = _LABEL_WEIGHT / (self.map_.encoder.shape[1] + self.n_enhancement_nodes / 2)
-        memory = replace(memory, codes=recoded(memory.codes, classes, left))
-        self.classes_, self.settled_, self.forgetting_, self.n_features_in_ = left, settled, 1.0, X.shape[1]
-        self._count(memory)
-        return memory
-
     def teach(self, X: np.ndarray, memory: Memory, most_rows: float = np.inf) -> np.ndarray:
-        """Learn prepared rows afresh, on top of what is settled. Returns the positions of those to keep."""
-        rng, capacity = (
-            np.random.default_rng(self.seed_),
-            int(min(self.memory_rows or MEMORY_ROWS, most_rows)),
-        )
+        rng = np.random.default_rng(self.seed_)
+        capacity = int(min(self.memory_rows or MEMORY_ROWS, most_rows))
         earlier = getattr(self, "checks_", None) if self.settled_ else None
 
         # 1. Labels that the memory has no room for are settled into the sums.
@@ -230,37 +173,6 @@ class ISBLPlusClassifier(StreamingClassifier):
             return np.empty(0, int)
         return np.flatnonzero(staying | sample_unlabeled(memory, capacity - int(staying.sum())))
 
-    def is_settled(self, memory: Memory, ageing: float) -> bool:
-        """Whether sums fix the nodes. Those that have faded are dropped, unless a class has nothing else."""
-        if (settled := getattr(self, "settled_", None)) is None:
-            return False
-        remembered = np.unique(memory.codes[memory.labeled])
-        return bool(ageing * settled.age >= FADED or len(remembered) < np.count_nonzero(self.class_count_))
-
-    def settle_all(self) -> None:
-        """Go on without the rows: all that they taught now lies in the sums."""
-        self.rows_, self.memory_, self.settled_ = np.empty((0, 0)), Memory.empty(), None
-        if self.class_count_.any():
-            self.settled_ = Settled(
-                self.equations_, self.class_count_, self.class_mass_, 1, self.checks_.record
-            )
-
-    def sums_of(self, X: np.ndarray, memory: Memory, classes: np.ndarray) -> Settled:
-        """What labelled rows add to the sums, under this model's nodes."""
-        mass = np.maximum(
-            moved(self.class_mass_, self.classes_, classes), count_labels(memory.codes, len(classes))
-        )
-        return Settled.of(
-            self.map_, self.scale(X), memory, self.C_ * class_weights(self.class_weight, classes, mass)
-        )
-
-    def _count(self, memory: Memory) -> None:
-        self.class_count_ = count_labels(memory.codes, len(self.classes_))
-        self.class_mass_ = count_labels(memory.codes, len(self.classes_), memory.ages).astype(float)
-        if self.settled_:
-            self.class_count_ += self.settled_.class_count
-            self.class_mass_ += self.settled_.class_mass
-
     def second_opinion(self, X: np.ndarray, memory: Memory) -> np.ndarray:
         """The pool's probabilities for each labelled row, from the view that hides its label."""
         scaled, labels, weights, groups = self._distinct(X, memory)
@@ -294,23 +206,13 @@ class ISBLPlusClassifier(StreamingClassifier):
         """The student's targets and row weights. Guesses count for more as labels grow."""
         mass = self.class_mass_.sum()
         weights = weights * np.where(labeled, 1, mass / (mass + _HALF_TRUST_LABELS))
-        tilted = targets * class_weights(self.class_weight, self.classes_, self.class_mass_).astype(
-            targets.dtype
-        )
+        by_class = class_weights(self.class_weight, self.classes_, self.class_mass_)
+        tilted = targets * by_class.astype(targets.dtype)
         totals = tilted.sum(axis=2, keepdims=True)
         return tilted / np.where(totals > 0, totals, 1), weights * totals[0, :, 0]
-
-    def scale(self, X: np.ndarray) -> np.ndarray:
-        return self.scaler_.transform(X, working_dtype(len(X)))
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         blocks = (self.scale(X[rows]) for rows in gen_batches(len(X), _SCALED_ROWS))
         return np.vstack(
             [self.checks_.judge(network_scores(self.map_, self.weights_, b), b)[0] for b in blocks]
         )
-
-    @property
-    def state_bytes_(self) -> int:
-        """The size of all that is kept between batches."""
-        apart = self.settled_ is not None and self.settled_.equations is not self.equations_
-        return super().state_bytes_ + self.rows_.nbytes + apart * self.equations_.nbytes
