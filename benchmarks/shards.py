@@ -1,28 +1,32 @@
-"""What one more file costs `isbl fit`: a worker's time, the bytes it sends, and the client's time."""
+"""What one more file costs `isbl fit`: a worker's time, and the bytes that it gets and sends."""
 
 import pickle
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import perf_counter
 
 from threadpoolctl import threadpool_limits
 
 from benchmarks.inputs import write_csv
-from benchmarks.measuring import Row, apart, isbl, once
-from isbl_cli import load_model
+from benchmarks.measuring import Row, apart, isbl
+from isbl_cli.model.shards import read_shard
+from isbl_cli.model.storage import read_model
+from isbl_cli.tables.formats import ReadOptions
 
 ROWS, COLUMNS = 1_000_000, 50
+SHARE_OF_MEMORY = 2000  # rows, as with 20 files or more
 
 
 def learn_shard(folder: Path) -> Row:
-    base, model = load_model(folder / "model"), load_model(folder / "model")
+    common = replace(read_model(folder / "model"), rows=None), ReadOptions(), SHARE_OF_MEMORY
     with threadpool_limits(1):
-        seconds = once(lambda: model.update(folder / "shard.csv"))
-    increment = model.learner.increment(base.learner)
+        start = perf_counter()
+        shard = read_shard(common, folder / "shard.csv")
     return {
-        "worker_seconds_on_one_thread": seconds,
-        "model_mb_sent_once": len(pickle.dumps(base)) / 1e6,
-        "mb_returned": len(pickle.dumps(increment)) / 1e6,
-        "client_seconds": once(lambda: base.learner.absorb([increment] * 20)) / 20,
+        "worker_seconds_on_one_thread": perf_counter() - start,
+        "model_mb_sent_once": len(pickle.dumps(common)) / 1e6,
+        "mb_returned": len(pickle.dumps(shard)) / 1e6,
     }
 
 

@@ -1,4 +1,4 @@
-"""Our work beside a floor or a peer. Each row has both times, their ratio, and the goal for it."""
+"""Our work beside a floor or a peer. Each row has both times, and their ratio."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -67,17 +67,9 @@ def plus_on_all() -> Row:
     return {"seconds": once(lambda: model.fit(task.X, task.y)), "accuracy": model.score(*task[2:])}
 
 
-def boosted_until(accuracy: float) -> Row:
-    """A whole fit, k-means included, of as many stages as first reach `accuracy`."""
+def boosted() -> Row:
     task, model = mnist(15_000, 15_000), shipped("intensional", "boosted-intensional")
-    whole = once(lambda: model.fit(task.X, task.y))
-    staged = [task.accuracy(predicted) for predicted in model.staged_predict(task.X_test)]
-    stages = next((count for count, reached in enumerate(staged, 1) if reached >= accuracy), len(staged))
-    if staged[stages - 1] < accuracy:
-        return {"seconds": np.nan, "accuracy": staged[-1], "note": f"not reached in {whole:.1f} s"}
-    seconds = once(lambda: model.set_params(max_stages=stages).fit(task.X, task.y))
-    note = f"{stages} stages; all {len(staged)} take {whole:.1f} s and reach {staged[-1]:.2%}"
-    return {"seconds": seconds, "accuracy": model.score(*task[2:]), "note": note}
+    return {"seconds": once(lambda: model.fit(task.X, task.y)), "accuracy": model.score(*task[2:])}
 
 
 def pandas_floor(folder: Path) -> Row:
@@ -96,9 +88,9 @@ def pandas_floor(folder: Path) -> Row:
     return {"seconds": once(work)}
 
 
-def _pair(work: str, ours: Row, beside: str, theirs: Row, goal: float) -> Row:
+def _pair(work: str, ours: Row, beside: str, theirs: Row) -> Row:
     ratio = ours["seconds"] / theirs.get("seconds", np.nan)
-    row = {"work": work, "beside": beside, "ratio": ratio, "goal": goal}
+    row = {"work": work, "beside": beside, "ratio": ratio}
     for key in ("seconds", "accuracy", "peak_mb"):
         row |= {key: ours.get(key), f"their_{key}": theirs.get(key)}
     return row | {"note": ours.get("note") or theirs.get("note")}
@@ -106,34 +98,32 @@ def _pair(work: str, ours: Row, beside: str, theirs: Row, goal: float) -> Row:
 
 def _batch() -> Iterator[Row]:
     batch = apart(table_one_batches)
-    yield _pair("one Table I batch", batch, "syrk and Cholesky", apart(blas_floor), 1.7)
-    yield _pair(
-        "update by 100 rows, then predict", apart(small_update), "a batch", batch | {"note": None}, 0.1
-    )
+    yield _pair("one Table I batch", batch, "syrk and Cholesky", apart(blas_floor))
+    yield _pair("update by 100 rows, then predict", apart(small_update), "a batch", batch | {"note": None})
 
 
 def _mvbls() -> Iterator[Row]:
-    yield _pair("ISBL, 7,000 rows", apart(fit_on_7000, "isbl", 1000), "MVBLS", apart(peers.mvbls), 1 / 75)
+    yield _pair("ISBL, 7,000 rows", apart(fit_on_7000, "isbl", 1000), "MVBLS", apart(peers.mvbls))
 
 
 def _lapsvm() -> Iterator[Row]:
     ours, theirs = apart(fit_on_7000, "lapsvm", 100), apart(peers.lamda_lapsvm)
-    yield _pair("LapSVM, ten classes", ours, "LAMDA-SSL, two classes", theirs, 1 / 20)
+    yield _pair("LapSVM, ten classes", ours, "LAMDA-SSL, two classes", theirs)
 
 
 def _graphs() -> Iterator[Row]:
     ours = apart(isbl_on_all)
-    yield _pair("ISBL, 60,000 rows", ours, "LabelSpreading", apart(peers.label_spreading), 0.5)
-    yield _pair("ISBL, 60,000 rows", ours, "GraphLearning's Poisson", apart(peers.poisson), 0.5)
+    yield _pair("ISBL, 60,000 rows", ours, "LabelSpreading", apart(peers.label_spreading))
+    yield _pair("ISBL, 60,000 rows", ours, "GraphLearning's Poisson", apart(peers.poisson))
 
 
 def _plus() -> Iterator[Row]:
-    yield _pair("ISBL+, 100 labels", apart(plus_on_all), "MLP, all labels", apart(peers.mlp_20_epochs), 0.5)
+    yield _pair("ISBL+, 100 labels", apart(plus_on_all), "MLP, all labels", apart(peers.mlp_20_epochs))
 
 
 def _boosted() -> Iterator[Row]:
     theirs = apart(peers.tuned_mlp)
-    yield _pair("boosted, 15,000 labels", apart(boosted_until, theirs["accuracy"]), "tuned MLP", theirs, 0.5)
+    yield _pair("boosted, 15,000 labels", apart(boosted), "tuned MLP", theirs)
 
 
 def _million() -> Iterator[Row]:
@@ -145,9 +135,9 @@ def _million() -> Iterator[Row]:
             fits.append(isbl(folder, "fit", "table.csv", "--label", "label", "-o", "model"))
             predictions.append(isbl(folder, "predict", "model", "table.csv", "-o", "out.csv"))
         floor = apart(pandas_floor, folder)
-    yield _pair("isbl predict, 1,000,000 rows", predictions[1], "pandas and the products", floor, 1.5)
-    yield _pair("isbl predict, 1,000,000 rows", predictions[1], "100,000 rows", predictions[0], 12)
-    yield _pair("isbl fit, 1,000,000 rows", fits[1], "100,000 rows", fits[0], 12)
+    yield _pair("isbl predict, 1,000,000 rows", predictions[1], "pandas and the products", floor)
+    yield _pair("isbl predict, 1,000,000 rows", predictions[1], "100,000 rows", predictions[0])
+    yield _pair("isbl fit, 1,000,000 rows", fits[1], "100,000 rows", fits[0])
 
 
 _CASES: list[Callable[[], Iterator[Row]]] = [_batch, _mvbls, _lapsvm, _graphs, _plus, _boosted, _million]

@@ -69,7 +69,7 @@ def fit_files(
     interim = replace(recipe, memory=True, estimate=False, params=params)
     ((base, rows),) = workers.map(_fit_first, (interim, reading, filled, quota), paths[:1])
     model = replace(base, recipe=replace(recipe, rule=base.recipe.rule), history=list(base.history))
-    shards = workers.map(_read_shard, (replace(base, rows=None), reading, quota), paths[1:])
+    shards = workers.map(read_shard, (replace(base, rows=None), reading, quota), paths[1:])
     if recipe.method != PLUS:
         return _sum_shards(model, rows, _renumbered(model, shards))
     model.learner = copy(base.learner).set_params(memory_rows=learner.memory_rows)
@@ -85,7 +85,7 @@ def _fit_first(common: tuple[Recipe, ReadOptions, list[Path], int], path: Path) 
     return model, _thinned(lesson.schema, None, lesson.rows, quota)[0]
 
 
-def _read_shard(common: tuple[TableModel, ReadOptions, int], path: Path) -> _Shard:
+def read_shard(common: tuple[TableModel, ReadOptions, int], path: Path) -> _Shard:
     base, reading, quota = common
     with base.open(path, reading) as table:
         base.encoding.schema.check_label(table)
