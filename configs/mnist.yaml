@@ -3,7 +3,7 @@ title: ISBL and its rivals on MNIST
 minutes: 4
 dataset: mnist
 seeds: 3
-reference_seeds: 20
+reference_seeds: 16
 n_rows: 7000
 n_labeled: [100, 200, 500, 1000, 2000, 3000]
 
