@@ -1,7 +1,7 @@
 # ISBL+ with its defaults. It reproduces no paper. Test images are in no graph and no encoder.
 # The peers' `params` are the best of their candidates in `isbl tune few-labels`.
 title: ISBL+ on MNIST, from 10 labels to all
-minutes: 6
+minutes: 10
 dataset: mnist
 seeds: 10
 n_labeled: [10, 20, 100, 1000, 60000]
@@ -18,11 +18,11 @@ methods:
     {title: "ISBL+, a tenth wrong", learner: isbl-plus, patches: *patches, wrong_labels: 0.1, n_labeled: [100]}
   poisson:
     <<: &peer {patches: *patches, n_labeled: [10, 20, 100, 1000]}
-    params: {scaling: rows, n_neighbors: 10}
+    params: {scaling: rows, n_neighbors: 5}
     grid: {scaling: [global, rows], n_neighbors: [5, 10, 20]}
   label-spreading:
     <<: *peer
-    params: {scaling: rows, alpha: 0.99}
+    params: {scaling: global, alpha: 0.999}
     grid: {scaling: [global, rows], alpha: [0.9, 0.99, 0.999]}
   bls: {patches: *patches, params: {scaling: global}}
 

@@ -1,6 +1,6 @@
 # Fong and Hong (2020), Table I. Each method's `params` are the best of its 16 in `isbl tune intensional`.
 title: "Table I: the boosted intensional network against an MLP on MNIST"
-minutes: 7
+minutes: 11
 dataset: mnist
 seeds: 3
 reference_seeds: 6

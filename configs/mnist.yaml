@@ -20,8 +20,8 @@ methods:
         activation: tanh
         scaling: rows
       enhancement_scale: 0.5
-      C: 250
-      graph_weight: 0.005
+      C: 50
+      graph_weight: 0.02
     grid:
       - {n_feature_groups: [2, 10], enhancement_scale: [0.5, 0.8, 1.2], C: [0.3, 2, 10], graph_weight: [0.02]}
       - {n_feature_groups: [10, 25], enhancement_scale: [0.3], C: [10, 50], graph_weight: [0.02]}
@@ -39,7 +39,7 @@ methods:
   bls-published:  # C is 2^30: Chen and Liu's ridge of 2^-30
     title: BLS, published ridge
     learner: bls
-    params: {<<: *network, C: 1073741824, precision: float64, enhancement_scale: 0.7}
+    params: {<<: *network, C: 1073741824, precision: float64, enhancement_scale: 1}
     grid:
       - {n_feature_groups: [1, 2, 10], enhancement_scale: [0.25, 0.5, 1, 2, 4, 8]}
       - {n_feature_groups: [25, 100], enhancement_scale: [0.25, 0.5, 1, 2, 4, 8]}

@@ -10,7 +10,7 @@ methods:
   isbl:
     params:
       {n_feature_nodes: 100, n_feature_groups: 10, orthogonalize: false, n_enhancement_nodes: 2000,
-       activation: tanh, scaling: rows, enhancement_scale: 0.5, C: 10, graph_weight: 0.02}
+       activation: tanh, scaling: rows, enhancement_scale: 0.5, C: 50, graph_weight: 0.02}
     sweep:
       graph_weight: [0, 0.0002, 0.002, 0.02, 0.2, 2]
       n_neighbors: [1, 2, 5, 15, 50]

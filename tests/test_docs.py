@@ -37,7 +37,9 @@ def test_examples_run(page, isbl, request):
         table.loc[1::2, "kind"] = None
         table.to_csv("flows.csv", index=False)
     for language, code in EXAMPLE.findall(page.read_text(encoding="utf-8")):
-        if language == "python":
+        if file := re.match(r"# (\w+\.py)\n", code):
+            Path(file[1]).write_text(code)
+        elif language == "python":
             exec(code, {})
         elif language == "yaml":
             Path("mine.yaml").write_text(code)
@@ -70,7 +72,7 @@ def test_accuracies_are_the_reference_ones(page):
                     )
 
 
-NOT_RERUN = {"digits", "few-labels", "intensional", "mnist", "nsl-kdd", "retraining", "sensitivity", "tables"}
+NOT_RERUN = {"digits", "few-labels", "mnist", "nsl-kdd", "retraining", "sensitivity", "tables"}
 
 
 @pytest.mark.parametrize("name", shipped_names())

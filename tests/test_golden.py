@@ -62,7 +62,7 @@ def true_class_probabilities(case):
 def test_reference_results_are_of_this_code(case):
     change = np.abs(true_class_probabilities(case) - json.loads(GOLDEN.read_text())[case]).mean()
     assert change < TOLERANCE, (
-        "This fit has moved. If that is meant, run `isbl reproduce --out results/reference`, "
+        "This fit has moved. If that is meant, run `isbl reproduce --reference --out results/reference`, "
         "then `python tests/test_golden.py`."
     )
 

@@ -45,7 +45,7 @@ def print_report(report: "Report") -> None:
     for table in report.tables:
         print_table(table.title, table.cells)
     for note in report.notes:
-        console.print(f"\n{note}")
+        console.print(f"\n{printable(note)}")
     if report.verdicts:
         console.print("\nClaims", style="bold")
     for verdict in report.verdicts:

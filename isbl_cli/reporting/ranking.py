@@ -141,6 +141,7 @@ def draw_ranks(results: Results, ranking: Ranking) -> Picture:
             elbow_props={"linewidth": 0.8},
             crossbar_props={"color": "#0072B2", "linewidth": 3, "marker": "o", "markersize": 5},
         )
+        axes.spines["top"].set_visible(True)
         for label in drawn["labels"]:
             name = label.get_text()
             label.set(text=f" {method_title(results, name)} ({ranks[name]:.1f}) ", color="black")
