@@ -22,7 +22,7 @@ def learn_shard(folder: Path) -> Row:
     common = replace(read_model(folder / "model"), rows=None), ReadOptions(), SHARE_OF_MEMORY
     with threadpool_limits(1):
         start = perf_counter()
-        shard = read_shard(common, folder / "shard.csv")
+        shard = read_shard(common, (1, folder / "shard.csv"))
     return {
         "worker_seconds_on_one_thread": perf_counter() - start,
         "model_mb_sent_once": len(pickle.dumps(common)) / 1e6,

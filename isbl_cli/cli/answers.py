@@ -81,7 +81,9 @@ def predict(
     for line in describe_shifts(predictor.drift.shifts()):
         log.warning(line)
     if fitted.network.checks.novelty is None:
-        log.warning("This model is from isbl 0.1.0, so `novelty` is empty. Fit or update it to fill that in.")
+        log.warning(
+            "This model is from isbl 0.1.0, so `novelty` is empty. Fit it again, or update it with 200 rows."
+        )
     if acceptance:
         log.info(describe_acceptance(predictor))
 

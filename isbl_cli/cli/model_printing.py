@@ -140,7 +140,7 @@ def print_scores(scores: Scores, learnt: bool, as_json: bool) -> None:
 
 
 def print_info(model: TableModel, format_version: int, as_json: bool) -> None:
-    hidden = ("rows_digest", "labels_digest", "filled", "by_update")
+    hidden = ("rows_digest", "labels_digest", "order_digest", "filled", "by_update")
     history = [{k: v for k, v in asdict(batch).items() if k not in hidden} for batch in model.history]
     n_rows, method = len(model.rows.values) if model.rows else 0, model.recipe.method
     if as_json:

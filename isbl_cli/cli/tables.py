@@ -160,7 +160,8 @@ def update(
     from isbl_cli.files import locked
     from isbl_cli.model.predicting import describe_shifts
     from isbl_cli.model.storage import save_model
-    from isbl_cli.model.training import Source, update_model
+    from isbl_cli.model.training import Source
+    from isbl_cli.model.updating import update_model
     from isbl_cli.tables.filled import read_filled
 
     with locked(model) if model.exists() else nullcontext():
@@ -184,11 +185,15 @@ def undo(model: ModelPath) -> None:
     """Take back a model's last change."""
     from isbl_cli.files import locked
     from isbl_cli.model.storage import undo_change
+    from isbl_cli.model.table_model import PLUS
 
     with locked(model) if model.exists() else nullcontext():
         undo_change(model)
-        batch = load(model).history[-1]
-    print(f"{model} is again as it was after learning {batch.source} on {batch.date}.")
+        restored = load(model)
+    batch = restored.history[-1]
+    lost = restored.recipe.method == PLUS and restored.learner.memory_rows and not restored.rows
+    but = ", but without its memory" if lost else ""
+    print(f"{model} is again as it was after learning {batch.source} on {batch.date}{but}.")
 
 
 @app.command(rich_help_panel=PANEL)
@@ -204,7 +209,7 @@ def export(
     if output.is_file() and not (force or is_export(output)):
         raise UserError(f"{output} exists, and is no export to replace. Give another -o, or --force.")
     export_model(load(model, whole=False), output)
-    log.info(f"{output} predicts, and cannot be updated.")
+    log.info(f"{output} predicts, and cannot be updated. It holds no rows, but names columns and categories.")
 
 
 def _mention_memory(model: "TableModel", path: Path) -> None:

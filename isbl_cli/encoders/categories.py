@@ -93,7 +93,8 @@ def share_of_features(counts: list[pd.Series]) -> int:
 
 
 def _worth_keeping(counts: pd.Series) -> pd.Series:
-    if len(counts) <= _ALWAYS_KEPT:
+    # Many values that come only once are notes or names, which teach nothing and should not be stored.
+    if len(counts) <= _ALWAYS_KEPT and (counts == 1).sum() <= max(10, len(counts) / 2):
         return counts
     return counts[counts >= np.where(np.arange(len(counts)) < _ALWAYS_KEPT, 2, _LEAST_ROWS)]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from math import prod
 
+import pandas as pd
 import pyarrow as pa
 
 from isbl_cli.encoders.categories import case_matters
@@ -12,9 +13,10 @@ from isbl_cli.errors import UserError
 from isbl_cli.tables.cells import as_text, name_key
 from isbl_cli.tables.labels import LabelRule
 from isbl_cli.tables.reading import Chunk, Table
-from isbl_cli.tables.values import CATEGORY, DATE, NUMBER, infer_kind, read_values
+from isbl_cli.tables.values import CATEGORY, DATE, IDENTIFIER, NUMBER, infer_kind, read_values
 
 PIXEL, IGNORED, LABEL = "pixel", "ignored", "label"
+_REPEATS = 3
 CONSTANT, EMPTY = "constant", "empty"  # the notes on a column that may yet come into play
 
 
@@ -130,20 +132,33 @@ class Schema:
             table.notation.remembered = self.marks
         table.notation.usual_day_first, table.notation.units = self.day_first, dict(self.units)
 
+    def unknown(self, table: Table) -> list[str]:
+        known = {name_key(name) for name in (self.label, *(column.name for column in self.columns))}
+        return [name for name in table.names if name_key(name) not in known]
+
     def check_label(self, table: Table) -> None:
         """A table may lack the label column, but not because its name is mistyped."""
-        known = {name_key(column.name) for column in self.columns}
-        extra = [key for name in table.names if (key := name_key(name)) not in known]
+        extra = list(map(name_key, self.unknown(table)))
         if table.find(self.label) is None and (close := get_close_matches(name_key(self.label), extra, 1)):
             raise UserError(
                 f"{table.name} has {close[0]!r} but no label column {self.label!r}. Rename or drop it."
             )
 
     def reconsidered(self, table: Table, sample: Chunk) -> "Schema":
-        """A column that was empty, or one number throughout, had too little in it to settle its kind."""
+        """A column that was empty, or one number throughout, had too little in it to settle its kind.
+
+        Nor had one that rose through the first table, if its numbers now repeat.
+        """
 
         def reconsider(column: Column) -> Column:
-            if column.asked or column.note not in (CONSTANT, EMPTY) or table.find(column.name) is None:
+            if column.asked or table.find(column.name) is None:
+                return column
+            if column.kind == IDENTIFIER:
+                cells = table.column(sample, column.name)
+                repeats = len(sample) - len(as_text(cells).unique()) >= max(_REPEATS, len(sample) / 100)
+                if repeats and not cells.null_count and infer_kind(table, sample, column.name) == NUMBER:
+                    return replace(column, kind=NUMBER)
+            if column.note not in (CONSTANT, EMPTY):
                 return column
             kind = infer_kind(table, sample, column.name)
             if column.constant in ("", None):
@@ -172,6 +187,10 @@ class Schema:
         def convert(cells: pa.Array, kind: pa.DataType) -> pa.Array:
             if cells.type == kind:
                 return cells
-            return as_text(cells) if kind == pa.string() else pa.array([float("nan")] * len(cells))
+            if kind == pa.string():
+                return as_text(cells)
+            return pa.array(
+                pd.to_numeric(cells.to_pandas(), errors="coerce").to_numpy(float), from_pandas=False
+            )
 
         return pa.record_batch({c.name: convert(values[c.name], c.type) for c in self.inputs})

@@ -37,7 +37,7 @@ def plan_acceptance(checks: Checks, precision: float) -> Acceptance:
         raise UserError(f"The precision must lie between 0 and 1, as 0.95 does, and not be {precision}.")
     record = checks.record
     # Forgetting says that old labels no longer stand for new rows.
-    usable = record.fair & (record.ages >= record.ages.max(initial=0) / 2)
+    usable = record.fair & (record.votes > 0) & (record.ages >= record.ages.max(initial=0) / 2)
     if not usable.any():
         return Acceptance(precision, np.inf, 0, _labels_needed(0, precision, 1))
     confidence = softmax(checks.link.logits(record.scores[usable].astype(np.float64)), axis=1).max(axis=1)

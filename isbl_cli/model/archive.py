@@ -28,6 +28,7 @@ from isbl_cli.learners.core.tails import RobustScaler
 from isbl_cli.learners.plus.memory import Memory
 from isbl_cli.learners.plus.student import Settled
 from isbl_cli.model.history import Batch
+from isbl_cli.model.ledger import Sieve
 from isbl_cli.model.network import Network
 from isbl_cli.model.table_model import Recipe, Rows, TableModel
 from isbl_cli.tables.labels import LabelRule
@@ -43,7 +44,8 @@ _SUMS = (
 PARTS: dict[str, tuple[type, str]] = {
     "model": (
         TableModel,
-        "recipe encoding network spellings class_count merged_spellings history digested estimate importance",
+        "recipe encoding network spellings class_count merged_spellings history digested estimate "
+        "importance learnt",
     ),
     "recipe": (Recipe, "rule choices method params memory class_weight estimate seed"),
     "label-rule": (LabelRule, "column unlabeled keep_case"),
@@ -51,7 +53,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "batch": (
         Batch,
         "source date n_rows n_labeled rows_digest labels_digest filled accuracy macro_f1 forgetting "
-        "n_scored n_changed by_update",
+        "n_scored n_changed by_update order_digest",
     ),
     "encoding": (Encoding, "schema blocks"),
     "schema": (Schema, "columns label delimiter decimal day_first marks units"),
@@ -73,13 +75,14 @@ PARTS: dict[str, tuple[type, str]] = {
     "checks": (Checks, "record link novelty"),
     "record": (Record, "scores codes votes ages fair"),
     "link": (Link, "weights floor"),
-    "novelty": (Novelty, "widths axes prototypes sizes scatter quantiles familiar"),
+    "novelty": (Novelty, "widths axes prototypes sizes quantiles familiar"),
     "isbl-plus": (ISBLPlusClassifier, f"{_SUMS} seed_ checks_ trust_"),
     "isbl": (ISBLClassifier, _SUMS),
     "bls": (BLSClassifier, _SUMS),
+    "sieve": (Sieve, "entries"),
     "rows": (Rows, "values memory"),
-    "memory": (Memory, "ids codes weights picked arrivals ages"),
-    "settled": (Settled, "equations class_count class_mass age record"),
+    "memory": (Memory, "ids origins codes weights picked repeated arrivals ages"),
+    "settled": (Settled, "equations class_count class_mass age checks"),
 }
 _NAMES = {kind: name for name, (kind, _) in PARTS.items()}
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from scipy.special import softmax
 
-from isbl_cli.encoders.identity import row_ids
 from isbl_cli.errors import UserError
-from isbl_cli.model.history import filled_labels
+from isbl_cli.learners.core.copies import mix
+from isbl_cli.learners.plus.memory import ROWS_A_TABLE
 from isbl_cli.model.table_model import PLUS, Rows, TableModel
+from isbl_cli.model.teaching import identify
 from isbl_cli.model.training import Source, fit_model, survey
+from isbl_cli.model.updating import filled_before
 from isbl_cli.tables.filled import Filled
 from isbl_cli.tables.labels import LabelReader, class_numbers
 from isbl_cli.tables.reading import Chunk, Table
@@ -34,7 +35,9 @@ def remembered(model: TableModel, table: Table, chunk: Chunk, codes: np.ndarray 
         return np.full(len(chunk), -1)
     known = model.rows.take(np.flatnonzero(model.rows.memory.labeled))
     schema = model.encoding.schema.reconsidered(table, chunk)
-    ids = row_ids(pa.concat_batches([schema.conform(known.values), schema.read(table, chunk)]), schema.cased)
+    _, ids, nameless = identify(schema, known.values, schema.read(table, chunk))
+    # A row whose content is too common to name it goes by its number.
+    ids = ids + nameless * mix(np.r_[known.memory.origins % ROWS_A_TABLE, chunk.rows.astype(np.uint64)])
     theirs, ours = np.split(ids, [len(known.values)])
 
     def find(among: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -53,8 +56,12 @@ def audit_table(model: TableModel, source: Source) -> Audit:
     A model that remembers no rows cannot leave one out, so ISBL+ is fitted to the table in its place.
     """
     if not model.rows:
-        digest = survey(model, source.table, LabelReader(source.table, model.rule))[0].rows
-        known = filled_labels([batch for batch in model.history if batch.rows_digest == digest])
+        known = (
+            filled_before(
+                model, source.table, survey(model, source.table, LabelReader(source.table, model.rule))[0]
+            )
+            or {}
+        )
         source = replace(source, filled=Filled(known | source.filled.labels))
         params = model.recipe.params if model.recipe.method == PLUS else {}
         params = {key: value for key, value in params.items() if key != "memory_rows"}

@@ -28,7 +28,8 @@ from isbl_cli.model.network import Judgement
 from isbl_cli.model.predicting import Predictor, describe_acceptance, describe_shifts
 from isbl_cli.model.storage import export_model, read_model, save_model
 from isbl_cli.model.table_model import PLUS, Recipe, TableModel
-from isbl_cli.model.training import Source, fit_model, update_model
+from isbl_cli.model.training import Source, fit_model
+from isbl_cli.model.updating import update_model
 from isbl_cli.tables.formats import ReadOptions
 from isbl_cli.tables.header import numbered_names
 from isbl_cli.tables.labels import LabelReader, LabelRule, label_column
@@ -129,7 +130,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             )
         names = [] if isinstance(table, Path) else list(map(str, table.columns))
         named = getattr(y, "name", None)
-        column = self.label or free_name(named if named and isinstance(named, str) else "label", names)
+        # A column with y's name is where y came from, and no feature.
+        column = self.label or (named if named and isinstance(named, str) else free_name("label", names))
         table, values = _labelled(table, y, column)
         with open_table(table, ReadOptions(), [column]) as opened:
             recipe = self._recipe(label_column(opened, str(column), may_be_new=False))
@@ -143,6 +145,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         if not hasattr(self, "model_"):
             return self.fit(X, y, sample_weight)
         self.update(X, y=y, sample_weight=sample_weight)
+        self.sorted_ = True  # as scikit-learn's scorers assume; the commands put new classes last
         return self
 
     def update(
@@ -165,11 +168,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         codes = self._judge(X).codes
-        return self.classes_[codes]
+        return self.model_.classes[codes]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated on held-out labels, and nearer to equal for rows unlike any that were learnt."""
-        return self._judge(X).probabilities
+        return self._judge(X).probabilities[:, self._order]
 
     def novelty(self, X: Any) -> np.ndarray:
         """From 0 to 1 for each row: the share of training rows that are less unusual."""
@@ -226,7 +229,13 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
-        return self.model_.classes
+        return self.model_.classes[self._order]
+
+    @property
+    def _order(self) -> np.ndarray:
+        labels = self.model_.classes
+        mixed = len({isinstance(label, str) for label in labels}) > 1
+        return np.argsort(labels) if hasattr(self, "sorted_") and not mixed else np.arange(len(labels))
 
     @property
     def estimate_(self) -> dict[str, Any] | None:

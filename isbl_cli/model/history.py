@@ -1,12 +1,11 @@
 """What a model remembers of each table that it has learnt: counts, a score and a fingerprint."""
 
-import zlib
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from isbl_cli.learners.core.copies import mix
+from isbl_cli.model.ledger import label_digests
 
 
 @dataclass(frozen=True)
@@ -24,25 +23,19 @@ class Batch:
     n_scored: int = 0
     n_changed: int = 0  # labels that replaced another class
     by_update: bool = False
-
-
-def filled_labels(batches: list[Batch]) -> dict[int, str]:
-    """The latest label that was joined to each row of one table."""
-    return {int(row): label for batch in batches for row, label in batch.filled.items()}
+    order_digest: str = ""  # "" in format version 1
 
 
 class Fingerprint:
     """Of a table's values, so that neither its name, its format nor its order of rows counts."""
 
     def __init__(self) -> None:
-        self._rows = self._labels = 0
+        self._rows = self._labels = self._order = 0
 
-    def add(self, hashes: np.ndarray, keys: np.ndarray) -> None:
-        labeled = keys != ""
-        index, classes = pd.factorize(keys[labeled])
-        salts = np.array([zlib.crc32(key.encode()) for key in classes], np.uint64)[index]
+    def add(self, hashes: np.ndarray, rows: np.ndarray, keys: np.ndarray) -> None:
         self._rows += int(hashes.sum())
-        self._labels += int(mix(hashes[labeled] ^ salts).sum())
+        self._order += int(mix(hashes + rows.astype(np.uint64)).sum())
+        self._labels += int(label_digests(hashes[keys != ""], keys[keys != ""]).sum())
 
     @property
     def rows(self) -> str:
@@ -51,3 +44,8 @@ class Fingerprint:
     @property
     def labels(self) -> str:
         return f"{self._labels % 2**64:016x}" if self._labels else ""
+
+    @property
+    def order(self) -> str:
+        """The one digest that sorting changes."""
+        return f"{self._order % 2**64:016x}"

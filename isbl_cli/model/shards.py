@@ -49,6 +49,7 @@ class _Shard:
     rows: Rows  # its share of the memory; for a learner of sums, of the rows that calibrate it
     sums: Any  # of its other labelled rows; for a learner of sums, of all its rows
     batch: Batch
+    digests: np.ndarray  # of its labelled rows
 
 
 @stage("Fitting")
@@ -69,7 +70,7 @@ def fit_files(
     interim = replace(recipe, memory=True, estimate=False, params=params)
     ((base, rows),) = workers.map(_fit_first, (interim, reading, filled, quota), paths[:1])
     model = replace(base, recipe=replace(recipe, rule=base.recipe.rule), history=list(base.history))
-    shards = workers.map(read_shard, (replace(base, rows=None), reading, quota), paths[1:])
+    shards = workers.map(read_shard, (replace(base, rows=None), reading, quota), list(enumerate(paths))[1:])
     if recipe.method != PLUS:
         return _sum_shards(model, rows, _renumbered(model, shards))
     model.learner = copy(base.learner).set_params(memory_rows=learner.memory_rows)
@@ -85,8 +86,8 @@ def _fit_first(common: tuple[Recipe, ReadOptions, list[Path], int], path: Path) 
     return model, _thinned(lesson.schema, None, lesson.rows, quota)[0]
 
 
-def read_shard(common: tuple[TableModel, ReadOptions, int], path: Path) -> _Shard:
-    base, reading, quota = common
+def read_shard(common: tuple[TableModel, ReadOptions, int], task: tuple[int, Path]) -> _Shard:
+    (base, reading, quota), (number, path) = common, task
     with base.open(path, reading) as table:
         base.encoding.schema.check_label(table)
         source, labels = Source(table), LabelReader(table, base.rule)
@@ -94,13 +95,16 @@ def read_shard(common: tuple[TableModel, ReadOptions, int], path: Path) -> _Shar
         batch = record_of(source, sample, survey(replace(base, history=[]), table, labels)[0])
         spellings = with_classes(base.spellings, labels.classes(), table.name)
         schema = base.encoding.schema.reconsidered(table, sample.chunk)
-        lesson = mark_skewed(prepare_lesson(source, labels, sample, schema, spellings), source, sample)
+        lesson = mark_skewed(
+            prepare_lesson(source, labels, sample, schema, spellings, number), source, sample
+        )
         rows, leaving = _thinned(schema, None, lesson.rows, quota)
         if base.recipe.method != PLUS:
             sums = teach(base.recipe, base, lesson).model.learner.increment(base.learner)
         else:
             sums = _settled(base, len(spellings), chain([leaving], lesson.overflow), None)
-    return _Shard(schema, spellings, rows, sums, batch)
+    digests = base.digests(lesson.rows.values.filter(lesson.rows.memory.labeled))
+    return _Shard(schema, spellings, rows, sums, batch, digests)
 
 
 def _thinned(schema: Schema, old: Rows | None, new: Rows, capacity: int) -> tuple[Rows, Rows]:
@@ -135,6 +139,7 @@ def _renumbered(model: TableModel, shards: Iterator[_Shard]) -> Iterator[tuple[_
             continue
         model.spellings = with_classes(model.spellings, shard.spellings, batch.source)
         model.history.append(batch)
+        model.learnt = model.learnt.adding(shard.digests)
         numbers = class_numbers(np.array(list(shard.spellings), object), list(model.spellings))
         memory = shard.rows.memory
         memory = replace(memory, codes=np.where(memory.labeled, numbers[memory.codes], UNLABELED))

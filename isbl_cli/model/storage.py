@@ -22,6 +22,7 @@ import numpy as np
 from isbl_cli.errors import UserError
 from isbl_cli.files import atomic_write, is_stream
 from isbl_cli.model.archive import FORMAT_VERSION, build_part, tree_reader, write_tree
+from isbl_cli.model.ledger import Sieve
 from isbl_cli.model.migration import build_version_1
 from isbl_cli.model.table_model import PLUS, Rows, TableModel
 
@@ -67,7 +68,11 @@ def save_model(model: TableModel, path: Path) -> None:
         if key:
             files.append(renames.enter_context(atomic_write(beside, like=path)))
             with zipfile.ZipFile(files[-1], "w") as archive:
-                write_tree(archive, f"{key}.json", {"rows": model.rows, "settled": model.learner.settled_})
+                write_tree(
+                    archive,
+                    f"{key}.json",
+                    {"rows": model.rows, "settled": model.learner.settled_, "overruled": model.overruled},
+                )
                 if owned:
                     _copy_memory(beside, old["memory"], archive)
         for file in files if not is_stream(path) else ():
@@ -82,10 +87,10 @@ def save_model(model: TableModel, path: Path) -> None:
 
 
 def export_model(model: TableModel, path: Path) -> None:
-    """Only what predicts: no rows, no sums, and none of the labels that were given by row number."""
+    """Only what predicts: no rows, no sums, and nothing that recognises a row."""
     history = [replace(batch, filled={}) for batch in model.history]
     with atomic_write(path) as file:
-        _write_model(file, replace(model, history=history), {"learner": None}, single=True)
+        _write_model(file, replace(model, history=history, learnt=Sieve()), {"learner": None}, single=True)
 
 
 def _write_model(file: IO[bytes], model: TableModel, more: dict[str, Any], single: bool = False) -> None:
@@ -117,7 +122,7 @@ def _recall(model: TableModel, path: Path, key: str) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
             unpack, tree = tree_reader(archive), json.loads(archive.read(f"{key}.json"))
-            rows, settled = unpack(tree["rows"]), unpack(tree["settled"])
+            rows, settled, overruled = (unpack(tree[name]) for name in ("rows", "settled", "overruled"))
         values = model.encoding.schema.conform(rows.values)
     except _DAMAGE as error:
         cause = {FileNotFoundError: "is missing", KeyError: "belongs to another model"}.get(type(error))
@@ -125,7 +130,7 @@ def _recall(model: TableModel, path: Path, key: str) -> None:
             f"{path} {cause or f'cannot be read ({error})'}, so this model has no memory of its rows."
         )
     else:
-        model.rows, model.learner.settled_ = Rows(values, rows.memory), settled
+        model.rows, model.learner.settled_, model.overruled = Rows(values, rows.memory), settled, overruled
 
 
 def undo_change(path: Path) -> None:

@@ -13,13 +13,14 @@ import pyarrow as pa
 
 from isbl_cli.encoders.columns import ColumnChoices
 from isbl_cli.encoders.encoding import Encoding
-from isbl_cli.encoders.identity import row_ids
+from isbl_cli.encoders.identity import column_hashes, row_ids
 from isbl_cli.encoders.pixels import Pixels, images_in
 from isbl_cli.errors import UserError, nearest
 from isbl_cli.learners.core.copies import row_hashes
 from isbl_cli.learners.plus.memory import Memory
 from isbl_cli.learners.registry import make_learner
 from isbl_cli.model.history import Batch, Fingerprint
+from isbl_cli.model.ledger import Sieve
 from isbl_cli.model.network import Judgement, Network
 from isbl_cli.model.scores import Scores
 from isbl_cli.tables.formats import ReadOptions
@@ -76,8 +77,10 @@ class TableModel:
     digested: list[str] | int
     estimate: dict[str, Any] | None = None
     importance: dict[str, float] = field(default_factory=dict)
+    learnt: Sieve = field(default_factory=Sieve)  # the digests of its labelled rows
     learner: Any = None  # None in an export
     rows: Rows | None = None  # the memory, which has a file of its own
+    overruled: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # labels; in that file too
 
     @property
     def rule(self) -> LabelRule:
@@ -105,12 +108,16 @@ class TableModel:
     def judge(self, values: pa.RecordBatch) -> Judgement:
         return self.network.judge(self.encoding.transform(values))
 
-    def digests(self, table: Table, chunk: Chunk, values: pa.RecordBatch) -> np.ndarray:
-        """Each row's part of a table's fingerprint. `values` are those of the columns in use."""
+    def read(self, table: Table, chunk: Chunk) -> pa.RecordBatch:
+        """The values that `judge` and `digests` need."""
+        more = self.digested if isinstance(self.digested, list) else []
+        return self.encoding.schema.read(table, chunk, [*self.encoding.used, *more])
+
+    def digests(self, values: pa.RecordBatch) -> np.ndarray:
+        """Of each row, from columns that never change, so that they can be stored."""
         if isinstance(self.digested, list):
-            at_hand = set(self.digested) <= set(values.schema.names)
-            read = values if at_hand else self.encoding.schema.read(table, chunk, self.digested)
-            return row_ids(read.select(self.digested), self.encoding.schema.cased)
+            values = values.select(self.digested)
+            return row_ids(values, column_hashes(values, self.encoding.schema.cased))
         if isinstance(block := self.encoding.blocks[0], Pixels):
             return row_hashes(images_in(values, block.columns))
         return row_hashes(self.encoding.transform(values)[:, : self.digested])
@@ -120,8 +127,8 @@ class TableModel:
         labels, keys = LabelReader(table, self.rule), np.array(list(self.spellings), object)
         pairs, fingerprint = Counter[tuple[str, str]](), Fingerprint()
         for chunk in table.chunks():
-            values, truth = self.encoding.read(table, chunk), labels.read(chunk)
-            fingerprint.add(self.digests(table, chunk, values), truth)
+            values, truth = self.read(table, chunk), labels.read(chunk)
+            fingerprint.add(self.digests(values), chunk.rows, truth)
             if len(labeled := np.flatnonzero(truth != "")):
                 pairs.update(zip(truth[labeled], keys[self.judge(values.take(labeled)).codes], strict=True))
         classes = self.spellings | labels.classes() | self.spellings

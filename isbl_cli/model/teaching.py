@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from isbl_cli.encoders.columns import Schema
 from isbl_cli.encoders.encoding import Encoding, fit_encoding
-from isbl_cli.encoders.identity import row_ids
+from isbl_cli.encoders.identity import column_hashes, row_ids
 from isbl_cli.errors import UserError, nearest
 from isbl_cli.learners.core.checks import Checks
-from isbl_cli.learners.core.copies import group_copies, pool_labels, row_hashes
+from isbl_cli.learners.core.copies import anonymous, group_copies, pool_labels, row_hashes
 from isbl_cli.learners.core.labels import class_weights, recoded
 from isbl_cli.learners.core.record import MOST_ENTRIES, Record
 from isbl_cli.learners.core.ridge import held_out_scores, network_scores
@@ -59,17 +59,22 @@ def teach(recipe: Recipe, earlier: TableModel | None, lesson: Lesson) -> Taught:
     return (_teach_afresh if recipe.method == PLUS else _add_to_sums)(recipe, earlier, learner, lesson)
 
 
+def identify(schema: Schema, *parts: pa.RecordBatch) -> tuple[pa.RecordBatch, np.ndarray, np.ndarray]:
+    """The values of all, with the new rows last; their hashes; and the rows that these do not name."""
+    values = pa.concat_batches([schema.conform(part) for part in parts])
+    hashes = row_ids(values, cells := column_hashes(values, schema.cased))
+    return values, hashes, anonymous(hashes, cells.values(), len(values) - len(parts[-1]))
+
+
 def join(schema: Schema, old: Rows | None, new: Rows) -> tuple[pa.RecordBatch, Merger]:
     """The values of both, one after the other, and how their labels merge."""
-    values = pa.concat_batches([schema.conform(rows.values) for rows in (old, new) if rows])
-    ids, n_old = row_ids(values, schema.cased), len(values) - len(new.values)
-    before = replace(old.memory, ids=ids[:n_old]) if old else Memory.empty()
-    return values, merge(before, replace(new.memory, ids=ids[n_old:]))
+    values, hashes, nameless = identify(schema, *(rows.values for rows in (old, new) if rows))
+    return values, merge(old.memory if old else Memory.empty(), new.memory, hashes, nameless)
 
 
 def _teach_afresh(recipe: Recipe, earlier: TableModel | None, learner: Any, lesson: Lesson) -> Taught:
     values, merger = join(lesson.schema, earlier.rows if earlier else None, lesson.rows)
-    ageing = learner.ageing(merger.n_added + merger.n_changed) if earlier else 1.0
+    ageing = learner.ageing(merger.n_new) if earlier else 1.0
     merger = merger.aged(ageing)
     values, classes = values.take(merger.sources), np.arange(len(lesson.spellings))
     if earlier and learner.is_settled(merger.memory, ageing):
@@ -77,7 +82,7 @@ def _teach_afresh(recipe: Recipe, earlier: TableModel | None, learner: Any, less
     else:
         encoding = fit_encoding(lesson.schema, values, recipe.choices, recipe.seed)
     X = encoding.transform(values)
-    memory = learner.prepare(X, merger.memory, classes, ageing)
+    memory = learner.prepare(X, merger.memory, classes, ageing, announced=False)
     if len(left := learner.classes_) < 2:
         raise UserError("These labels would leave the model only one class. Label rows of at least two.")
     for rows in lesson.overflow:
@@ -92,7 +97,7 @@ def _teach_afresh(recipe: Recipe, earlier: TableModel | None, learner: Any, less
     recorded = kept[memory.labeled[kept]] if learner.memory_rows else np.flatnonzero(memory.labeled)
     model = _assemble(recipe, earlier, encoding, learner, network, spellings, X, memory, recorded)
     model.rows = Rows(values, memory).take(kept) if learner.memory_rows else None
-    return Taught(model, merger.n_changed, ageing)
+    return Taught(model, len(merger.overruled), ageing)
 
 
 def _add_to_sums(recipe: Recipe, earlier: TableModel | None, learner: Any, lesson: Lesson) -> Taught:
@@ -107,9 +112,7 @@ def _add_to_sums(recipe: Recipe, earlier: TableModel | None, learner: Any, lesso
     learner.partial_fit(X, memory.codes, classes, memory.weights)
     for rows in lesson.overflow:
         learner.partial_fit(encoding.transform(rows.values), rows.memory.codes, None, rows.memory.weights)
-    before = earlier.network.checks if earlier else None
-    if earlier and before:
-        before = replace(before, record=before.record.carried(earlier.learner.classes_, classes, ageing))
+    before = earlier.network.checks.carried(earlier.learner.classes_, classes, ageing) if earlier else None
     return Taught(
         check_sums(recipe, earlier, encoding, learner, lesson.spellings, X, memory, before), 0, ageing
     )
@@ -127,13 +130,13 @@ def check_sums(
 ) -> TableModel:
     """Give a learner of sums its checks, from rows X that it has learnt and those that it had `before`."""
     recorded = np.flatnonzero(memory.labeled)[:MOST_ENTRIES]
-    record = before.record if before else Record.empty()
-    if len(recorded):
-        record = record.then(_record_of(learner, X[recorded], memory.take(recorded)))
+    record = _record_of(learner, X[recorded], memory.take(recorded)) if len(recorded) else Record.empty()
     firsts, groups = group_copies(X, memory.codes)
     labels = pool_labels(groups, memory.codes, memory.weights, len(spellings))[0]
     score, rng = partial(network_scores, learner.map_, learner.weights_), np.random.default_rng(recipe.seed)
-    checks = Checks.fit(record, score, learner.scale(X[firsts]), labels, before, rng)
+    checks = Checks.fit(
+        record, score, learner.scale(X[firsts]), labels, before, learner.class_count_.sum(), rng
+    )
     network = Network(learner.scaler_, learner.map_, learner.weights_, checks, learner.precision)
     return _assemble(recipe, earlier, encoding, learner, network, spellings, X, memory, recorded)
 
@@ -151,7 +154,7 @@ def _record_of(learner: BLSClassifier, X: np.ndarray, memory: Memory) -> Record:
     held_out = held_out_scores(
         learner.equations_, learner.ridge_, learner.map_, scaled, scores, labels, np.bincount(groups, weights)
     )
-    return Record.of(held_out[groups], memory.codes, groups, memory.ages, ~memory.picked)
+    return Record.of(held_out[groups], memory.codes, groups, memory.ages, ~memory.picked, memory.repeated)
 
 
 def _assemble(
@@ -171,7 +174,11 @@ def _assemble(
     )
     if earlier:
         model.merged_spellings, model.digested = earlier.merged_spellings, earlier.digested
-        model.history = list(earlier.history)
+        model.history, model.learnt, model.overruled = (
+            list(earlier.history),
+            earlier.learnt,
+            earlier.overruled,
+        )
     model.importance = importance(network, encoding, X)
     if recipe.estimate:
         record, known, baseline = network.checks.record, memory.take(recorded), None

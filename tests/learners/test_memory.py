@@ -1,7 +1,6 @@
 """ISBL+ remembers its rows: streams, corrections, overflow and forgetting."""
 
 import pickle
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from sklearn.datasets import load_digits, make_blobs
 from sklearn.utils import shuffle
 
 from isbl_cli import BLSClassifier, ISBLPlusClassifier
+from isbl_cli.learners.core.copies import mix
 from isbl_cli.learners.core.labels import one_hot
 from isbl_cli.learners.plus.memory import Memory, merge
 
@@ -45,30 +45,34 @@ def test_a_correction_leaves_no_trace(digits):
     np.testing.assert_allclose(model.predict_proba(X), small().fit(X[:600], few).predict_proba(X), atol=1e-6)
 
 
-def entries(pairs):
-    return Memory.of(np.array([p[0] for p in pairs], np.uint64), np.array([p[1] for p in pairs], int))
-
-
 PAIRS = st.lists(st.tuples(st.integers(0, 4), st.integers(-1, 2)), max_size=12)
 
 
-@pytest.mark.parametrize("shift", range(4))
+@pytest.mark.parametrize("nameless", [False, True])
 @given(old=PAIRS, new=PAIRS)
-def test_merging_follows_its_rule_row_by_row(shift, old, new):
-    old, new = [(row % (shift + 1), code) for row, code in old], [(row % (shift + 1), c) for row, c in new]
-    merger, n_changed = merge(entries(old), entries(new)), 0
+def test_merging_follows_its_rule_row_by_row(nameless, old, new):
+    hashes = mix(np.array([row for row, _ in old + new], np.uint64))
+    sides = (Memory.of(np.array([code for _, code in pairs], int), n) for n, pairs in enumerate((old, new)))
+    merger = merge(*sides, hashes, np.full(len(hashes), nameless))
+    kept, n_changed = [(old + new)[source] for source in merger.sources], 0
+    assert [code for _, code in kept] == merger.memory.codes.tolist()
     for row in range(5):
-        had, brought = ([code for each, code in pairs if each == row and code >= 0] for pairs in (old, new))
-        mixed = len(set(had)) > 1 or len(set(brought)) > 1
-        if len(brought) < len(had) and (mixed or not brought):
-            expected = had + brought
-        else:
-            expected = brought if len(brought) >= len(had) else brought[:1] * len(had)
-            n_changed += (Counter(had) - Counter(expected)).total()
-        memory = merger.memory
-        assert sorted(memory.codes[(memory.ids == row) & memory.labeled]) == sorted(expected)
-    assert merger.n_changed == n_changed
-    assert [[*old, *new][source][0] for source in merger.sources] == merger.memory.ids.tolist()
+        had, brought, now = ([c for each, c in pairs if each == row and c >= 0] for pairs in (old, new, kept))
+        assert sorted(now) == sorted(had + brought if nameless else brought or had)
+        n_changed += sum(code not in now for code in had)
+    assert len(merger.overruled) == n_changed
+
+
+def test_rows_that_are_equal_by_chance_gather_labels():
+    X = np.random.default_rng(0).integers(1, 4, (300, 2)).astype(float)
+    y = (X[:, 0] > X[:, 1]).astype(int)
+    model = small().fit(X, y).partial_fit(X[:1], 1 - y[:1]).partial_fit(X[:100], y[:100])
+    assert (model.class_count_.sum(), model.score(X, y)) == (401, 1)
+
+
+def test_a_row_is_known_in_either_precision():
+    X, y = make_blobs(100, random_state=0)
+    assert small().fit(X.astype(np.float32), y).partial_fit(X[:5], y[:5]).class_count_.sum() == 100
 
 
 @pytest.mark.parametrize("memory_rows", [0, 60])

@@ -86,5 +86,19 @@ def test_a_refused_update_changes_nothing(few, readings):
 @pytest.mark.parametrize("part", [name for name, (kind, _) in PARTS.items() if is_dataclass(kind)])
 def test_the_format_names_every_field(part):
     kind, names = PARTS[part]
-    apart = {"model": {"learner", "rows"}, "label-rule": {"known"}}.get(part, set())  # stored elsewhere
+    apart = {"model": {"learner", "rows", "overruled"}, "label-rule": {"known"}}.get(
+        part, set()
+    )  # stored elsewhere
     assert set(names.split()) == {field.name for field in fields(kind)} - apart
+
+
+def test_the_column_that_y_came_from_is_no_feature(readings):
+    table = readings()
+    assert "state" not in small().fit(table, table["state"]).importance_
+
+
+def test_partial_fit_keeps_the_classes_sorted(readings):
+    first, later = readings(classes=(2, 10)), readings(seed=1, classes=(2, 10, 1))
+    model = small(label="state").partial_fit(first).partial_fit(later)
+    assert model.classes_.tolist() == [1, 2, 10]
+    assert np.mean(model.classes_[model.predict_proba(later).argmax(axis=1)] == later["state"]) > 0.95

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from isbl_cli import load_model
+from isbl_cli import TableClassifier, load_model
 
 
 def probabilities(name="m.isbl"):
@@ -183,3 +183,87 @@ def test_many_files_that_overflow_are_counted_and_calibrated(fit, monkeypatch, m
     assert model.learner_.class_count_.sum() == 2130
     assert model.score(test) > 0.77
     assert model.predict_proba(test).max(axis=1).mean() == pytest.approx(model.score(test), abs=0.04)
+
+
+def noisy(n, seed=0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.standard_normal((n, 8)).round(3)).add_prefix("x")
+    return table.assign(state=np.where(table["x0"] + 2 * rng.standard_normal(n) > 0, "a", "b"))
+
+
+def label_some(isbl, table, truth, name, *options):
+    isbl("suggest", table, "--label", "state", "--random", "-n", 30, "-o", name, *options)
+    sheet = pd.read_csv(name)
+    sheet.assign(state=truth["state"].to_numpy()[sheet["row"] - 1]).to_csv(name, index=False)
+
+
+@pytest.mark.parametrize("option", ["--memory", "--no-memory", "--method=bls"])
+def test_sorting_a_table_moves_no_label(isbl, fit, readings, option):
+    truth = readings()
+    truth.drop(columns="state").to_csv("t.csv", index=False)
+    label_some(isbl, "t.csv", truth, "first.csv")
+    fit("t.csv", "--labels", "first.csv", option)
+    truth = truth.sort_values("flow")
+    truth.drop(columns="state").to_csv("t.csv", index=False)
+    label_some(isbl, "t.csv", truth, "second.csv", "--seed", 1)
+    isbl("update", "m.isbl", "t.csv", "--labels", "second.csv")
+    assert load_model("m.isbl").score(readings(seed=1)) > 0.97
+
+
+@pytest.mark.parametrize("option", ["--no-memory", "--method=bls", "--set=memory_rows=60"])
+def test_rows_learnt_again_do_not_vouch_for_themselves(isbl, option):
+    noisy(210).to_csv("longer.csv", index=False)
+    noisy(210)[:200].to_csv("t.csv", index=False)
+    isbl("fit", "t.csv", "--label", "state", "-o", "m.isbl", option, "--set", "n_enhancement_nodes=400")
+    assert "now count twice" in isbl("update", "m.isbl", "longer.csv").err
+    model, test = load_model("m.isbl"), noisy(1000, 1)
+    assert not model.review(test, precision=0.85)["accepted"].any()
+    assert model.predict_proba(test).max(axis=1).mean() < model.score(test) + 0.12
+
+
+@pytest.mark.parametrize("settings", [{"memory": False}, {"method": "bls"}], ids=str)
+def test_small_updates_leave_novelty_as_it_was(settings):
+    model = TableClassifier("state", params={"n_enhancement_nodes": 50}, **settings).fit(noisy(600))
+    for size in [1] * 6 + [15] * 6:
+        model.update(noisy(size, len(model.history_)))
+    assert np.mean(model.novelty(noisy(500, 99)) > 0.99) < 0.04
+    model.update(noisy(100, 50).assign(x3=9.0))
+    assert np.median(model.novelty(noisy(50, 51).assign(x3=9.0))) < 0.99
+
+
+def test_a_correction_outlives_the_tables_own_label(isbl, fit, few, readings):
+    wrong = few.assign(state=few["state"].where(few.index >= 3, "Laek"))
+    wrong.to_csv("t.csv", index=False)
+    fit("t.csv")
+    few[:3].drop(columns="id").to_csv("fix.csv", index=False)
+    isbl("update", "m.isbl", "fix.csv")
+    wrong.loc[70, "state"] = readings()["state"][70]
+    wrong.to_csv("t.csv", index=False)
+    assert "the corrections stay" in isbl("update", "m.isbl", "t.csv").err
+    assert (len(info(isbl)["classes"]), sum(info(isbl)["classes"].values())) == (3, 61)
+
+
+def test_a_table_of_few_distinct_rows(isbl, fit):
+    table = pd.DataFrame(np.random.default_rng(0).choice(list("pqr"), (300, 2)), columns=["u", "v"])
+    table["state"] = np.where(table["u"] > table["v"], "a", "b")
+    table.assign(state=table["state"].mask(table.index == 0, "typo").mask(table.index >= 200, "")).to_csv(
+        "t.csv", index=False
+    )
+    fit("t.csv")
+    table[1:2].assign(state="c").to_csv("one.csv", index=False)
+    assert "added to those of equal rows" in isbl("update", "m.isbl", "one.csv").err
+    isbl("audit", "m.isbl", "t.csv", "-o", "audit.csv")
+    pd.read_csv("audit.csv").replace("typo", table["state"][0]).to_csv("audit.csv", index=False)
+    assert "1 label changed" in isbl("update", "m.isbl", "t.csv", "--labels", "audit.csv").out
+    label_some(isbl, "t.csv", table, "more.csv", "--model", "m.isbl")
+    isbl("update", "m.isbl", "t.csv", "--labels", "more.csv")
+    assert (sum(info(isbl)["classes"].values()), load_model("m.isbl").score(table)) == (231, 1)
+
+
+def test_a_quantity_that_rose_through_the_first_table_is_learnt_later():
+    table = noisy(900)[["x1"]].assign(amount=np.random.default_rng(0).integers(3000, size=900))
+    table["state"] = np.where(table["amount"] > 1500, "a", "b")
+    model = TableClassifier("state", params={"n_enhancement_nodes": 100})
+    model.fit(table[:40].drop_duplicates("amount").sort_values("amount"))
+    assert "amount" not in model.importance_
+    assert model.partial_fit(table[40:600]).score(table[600:]) > 0.95

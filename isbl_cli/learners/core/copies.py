@@ -1,5 +1,8 @@
 """Recognise rows by their content."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 
 from isbl_cli.learners.core.labels import UNLABELED
@@ -39,27 +42,38 @@ def group_copies(X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarr
     new rows will then repeat them too, and each label is evidence of its own.
     """
     hashes = row_hashes(X)
-    _, firsts, groups, counts = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
-    by_chance = _equal_by_chance(X, firsts, counts, np.argsort(hashes)[:: -(-len(X) // _FREQUENCY_ROWS)])
+    groups = np.unique(hashes, return_inverse=True)[1]
     order = np.lexsort((codes, groups))
-    starts = np.r_[True, np.diff(groups[order]) > 0] | by_chance[groups[order]]
+    starts = np.r_[True, np.diff(groups[order]) > 0] | equal_by_chance(hashes, X.T)[order]
     groups[order] = np.cumsum(starts) - 1
     return order[starts], groups
 
 
-def _equal_by_chance(X: np.ndarray, firsts: np.ndarray, counts: np.ndarray, sample: np.ndarray) -> np.ndarray:
-    """Whether independent columns would give half as many of a row. Zeros follow from the other columns."""
-    suspects = np.flatnonzero(counts > 1)
-    expected = np.full(len(suspects), float(len(X)))
-    for column in X.T:
+def equal_by_chance(hashes: np.ndarray, columns: Iterable[np.ndarray]) -> np.ndarray:
+    """A mask of the rows that recur, and of which independent columns would give half as many.
+
+    A 0 is taken to follow from the other columns, as in one-hot features.
+    """
+    _, firsts, counts = np.unique(hashes, return_index=True, return_counts=True)
+    suspects, counts = firsts[counts > 1], counts[counts > 1]
+    sample = np.argsort(hashes)[:: 1 + len(hashes) // _FREQUENCY_ROWS]
+    expected = np.full(len(suspects), float(len(hashes)))
+    for column in columns:
         if not len(suspects):
             break
-        seen, values = np.sort(column[sample]), column[firsts[suspects]]
+        seen, values = np.sort(column[sample]), column[suspects]
         share = (np.searchsorted(seen, values, "right") - np.searchsorted(seen, values)) / len(seen)
         expected *= np.where(values == 0, 1, share)
-        likely = 2 * expected >= counts[suspects]
-        suspects, expected = suspects[likely], expected[likely]
-    return np.isin(np.arange(len(counts)), suspects)
+        likely = 2 * expected >= counts
+        suspects, expected, counts = suspects[likely], expected[likely], counts[likely]
+    return np.isin(hashes, hashes[suspects])
+
+
+def anonymous(hashes: np.ndarray, columns: Any, n_old: int) -> np.ndarray:
+    """A mask of the rows whose content names no single thing, judged by the old rows and the new apart."""
+    sides = slice(n_old), slice(n_old, None)
+    common = [hashes[side][equal_by_chance(hashes[side], (c[side] for c in columns))] for side in sides]
+    return np.isin(hashes, np.concatenate(common))
 
 
 def pool_labels(

@@ -1,9 +1,9 @@
 """Tell how unlike the training rows a row is, without keeping any of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from isbl_cli.learners.core.relevance import grow_forest, scarce_labels, stretch
 from isbl_cli.learners.core.threads import one_thread
@@ -19,7 +19,7 @@ _ROUNDS = 4
 _TREES, _TREE_LABELS = 20, 500
 _QUANTILES = np.linspace(0, 1, 201)
 _LEAST_FAMILIAR = 0.05  # beside rows of mean squared length 1
-_RECALLED_ROWS = 2000
+_RANKED_ROWS = 50  # fewer would set a worse scale than the earlier one
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,6 @@ class Novelty:
     axes: np.ndarray  # the main ones of the rows, along which the prototypes lie
     prototypes: np.ndarray
     sizes: np.ndarray  # the training rows that each stands for
-    scatter: np.ndarray  # the variance around them along each axis, and last along all others together
     quantiles: np.ndarray  # of u, evenly spaced, on rows that shaped no prototype
     familiar: float  # the u beyond which confidence falls
 
@@ -62,43 +61,48 @@ class Novelty:
         """The scaled rows that lie at these positions along the axes."""
         return np.pad(positions @ self.axes.T / self.widths, ((0, 0), (0, width - len(self.axes))))
 
-    def imagine(self, n: int, width: int, rng: np.random.Generator) -> np.ndarray:
-        """Rows like the training rows, to stand in for those that were not kept."""
-        centres = rng.choice(self.prototypes, n, p=self.sizes / self.sizes.sum())
-        rows = self.rows_at(rng.normal(centres, np.sqrt(self.scatter[:-1])), width)
-        n_columns = len(self.axes)
-        rows[:, :n_columns] += rng.normal(
-            0, np.sqrt(self.scatter[-1] / n_columns) / self.widths, (n, n_columns)
-        )
-        return rows
-
 
 @one_thread()
-def fit_novelty(
-    X: np.ndarray, labels: np.ndarray, rng: np.random.Generator, earlier: Novelty | None = None
-) -> Novelty:
-    """From scaled rows without copies, and their shares of each class. `earlier` is of rows now gone."""
-    known = rng.permutation(np.flatnonzero(labels.any(axis=1)))[:_TREE_LABELS]
-    widths = np.ones(X.shape[1], np.float32) if earlier is None else _padded(earlier.widths, X.shape[1])
-    if len(known) > (0 if earlier is None else _TREE_LABELS // 5):
+def fit_novelty(X: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Novelty:
+    """From scaled rows without copies, and their shares of each class."""
+    widths = np.ones(X.shape[1], np.float32)
+    if len(known := rng.permutation(np.flatnonzero(labels.any(axis=1)))[:_TREE_LABELS]):
         with scarce_labels():
             forest = grow_forest(X, known, labels, _TREES, int(rng.integers(2**31)))
         widths = stretch(X[:_SAMPLE_ROWS].var(axis=0, dtype=np.float64), forest.feature_importances_)
-    if earlier and len(X) < _RECALLED_ROWS:
-        n_recalled = min(_RECALLED_ROWS - len(X), round(earlier.sizes.sum()))
-        X = np.vstack([X, earlier.imagine(n_recalled, X.shape[1], rng)])
-    n_rows, X = len(X), X[rng.permutation(len(X))[:_SAMPLE_ROWS]].astype(np.float32)
-    held, X = X[: max(1, len(X) // _HELD_OUT)], X[len(X) // _HELD_OUT :] * widths
+    held, rest = _split(X, rng)
+    axes = _main_axes(rest * widths, rng)
+    prototypes, sizes = _prototypes(rest * widths @ axes)
+    return _ranked(Novelty(widths, axes, prototypes, sizes * len(X) / len(rest), np.empty(0), 0), held)
 
-    axes = _main_axes(X, rng)
-    prototypes, members = _prototypes(inside := X @ axes)
-    outside = max(np.square(X).sum(dtype=float) - np.square(inside).sum(dtype=float), 0) / len(X)
-    scatter = np.r_[np.square(inside - prototypes[members]).mean(axis=0), outside]
-    shape = widths, axes, prototypes, np.bincount(members) * n_rows / len(X), scatter
-    unusualness = Novelty(*shape, np.empty(0), 0).unusualness(held)
+
+@one_thread()
+def extend_novelty(novelty: Novelty, X: np.ndarray, rng: np.random.Generator) -> Novelty:
+    """With prototypes for these rows too, where the earlier ones are no longer at hand."""
+    if len(X) < 2 * _LEAST_MEMBERS:
+        return novelty
+    extra = X.shape[1] - len(novelty.axes)
+    widths = _padded(novelty.widths, X.shape[1])
+    axes = linalg.block_diag(novelty.axes, np.eye(extra, dtype=np.float32))
+    held, rest = _split(X, rng)
+    prototypes, sizes = _prototypes(rest * widths @ axes)
+    prototypes = np.vstack([np.pad(novelty.prototypes, ((0, 0), (0, extra))), prototypes])
+    sizes = np.r_[novelty.sizes, sizes * len(X) / len(rest)]
+    kept = np.argsort(rng.exponential(size=len(sizes)) / sizes)[: 2 * _PROTOTYPES]  # drawn by size
+    extended = replace(novelty, widths=widths, axes=axes, prototypes=prototypes[kept], sizes=sizes[kept])
+    return _ranked(extended, held) if len(held) >= _RANKED_ROWS else extended
+
+
+def _split(X: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    X = X[rng.permutation(len(X))[:_SAMPLE_ROWS]].astype(np.float32)
+    return X[: max(1, len(X) // _HELD_OUT)], X[len(X) // _HELD_OUT :]
+
+
+def _ranked(novelty: Novelty, held: np.ndarray) -> Novelty:
+    unusualness = novelty.unusualness(held)
     # Few rows understate the tail, so the line is never drawn close to the bulk.
     familiar = max(np.quantile(unusualness, NOVEL), 2 * np.median(unusualness), _LEAST_FAMILIAR)
-    return Novelty(*shape, np.quantile(unusualness, _QUANTILES), float(familiar))
+    return replace(novelty, quantiles=np.quantile(unusualness, _QUANTILES), familiar=float(familiar))
 
 
 def _padded(widths: np.ndarray, count: int) -> np.ndarray:
@@ -116,7 +120,7 @@ def _main_axes(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _prototypes(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """k-means in which a cluster with too few members is dissolved. Returns the means, and each row's."""
+    """k-means in which a cluster with too few members is dissolved. Returns the means, and their sizes."""
     means = X[: int(np.clip(len(X) // _ROWS_EACH, 1, _PROTOTYPES))]
     for _ in range(_ROUNDS):
         distances = X @ (-2 * means.T) + np.square(means).sum(axis=1)
@@ -125,4 +129,4 @@ def _prototypes(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         members = np.unique(distances.argmin(axis=1), return_inverse=True)[1]
         membership = sparse.csr_array((np.ones(len(X), X.dtype), (members, np.arange(len(X)))))
         means = membership @ X / membership.sum(axis=1)[:, None]
-    return means, members
+    return means, np.bincount(members)

@@ -1,6 +1,7 @@
 """The held-out record: how the model scores each labelled row without that row's label."""
 
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -30,9 +31,16 @@ class Record:
 
     @staticmethod
     def of(
-        scores: np.ndarray, codes: np.ndarray, groups: np.ndarray, ages: np.ndarray, fair: np.ndarray
+        scores: np.ndarray,
+        codes: np.ndarray,
+        groups: np.ndarray,
+        ages: np.ndarray,
+        fair: np.ndarray,
+        void: Any = False,
     ) -> "Record":
-        return Record(scores.astype(np.float32), codes, 1 / np.bincount(groups)[groups], ages, fair)
+        """Entries that are `void` keep their places, and have no vote."""
+        votes = np.where(void, 0, 1 / np.bincount(groups)[groups])
+        return Record(scores.astype(np.float32), codes, votes, ages, fair)
 
     def take(self, index: np.ndarray | slice) -> "Record":
         return Record(*(getattr(self, field.name)[index] for field in fields(self)))
@@ -42,9 +50,9 @@ class Record:
 
         These entries judged a model with fewer labels, so they count for less the more have come since.
         """
-        if not len(self):
-            return later
-        stale = replace(self, ages=self.ages * (len(self) / (len(self) + len(later))) ** 2)
+        if not len(self) or not len(later):
+            return later if len(later) else self
+        stale = replace(self, ages=self.ages * (1 - later.votes.sum() / (len(self) + len(later))) ** 2)
         both = (np.concatenate([getattr(stale, f.name), getattr(later, f.name)]) for f in fields(self))
         return Record(*both).take(slice(-max(MOST_ENTRIES, len(later)), None))
 

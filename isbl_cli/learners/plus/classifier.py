@@ -127,7 +127,6 @@ class ISBLPlusClassifier(RememberingClassifier):
     def teach(self, X: np.ndarray, memory: Memory, most_rows: float = np.inf) -> np.ndarray:
         rng = np.random.default_rng(self.seed_)
         capacity = int(min(self.memory_rows or MEMORY_ROWS, most_rows))
-        earlier = getattr(self, "checks_", None) if self.settled_ else None
 
         # 1. Labels that the memory has no room for are settled into the sums.
         staying = labels_that_stay(memory, capacity)
@@ -149,6 +148,7 @@ class ISBLPlusClassifier(RememberingClassifier):
 
             # 4. The student learns the labels and the guesses.
             targets, weights = self._weigh(np.where(labeled[:, None], labels, guesses), weights, labeled)
+            probes = rng.permutation(np.setdiff1d(groups, groups[lesson.repeated]))
             self.equations_, self.ridge_, self.weights_, held_out = fit_student(
                 self.map_,
                 scaled,
@@ -159,15 +159,17 @@ class ISBLPlusClassifier(RememberingClassifier):
                 labeled,
                 self.settled_,
                 self.ridge_,
-                rng,
+                probes,
             )
 
             # 5. Its held-out scores on the real labels set the confidence.
             known, groups = lesson.take(lesson.labeled), groups[lesson.labeled]
-            record = Record.of(held_out[groups], known.codes, groups, known.ages, ~known.picked)
-            record = self.settled_.record.then(record) if self.settled_ else record
+            record = Record.of(
+                held_out[groups], known.codes, groups, known.ages, ~known.picked, known.repeated
+            )
             score = partial(network_scores, self.map_, self.weights_)
-            self.checks_ = Checks.fit(record, score, scaled, labels, earlier, rng)
+            earlier = self.settled_.checks if self.settled_ else None
+            self.checks_ = Checks.fit(record, score, scaled, labels, earlier, self.class_count_.sum(), rng)
         if not self.memory_rows:
             self.settle_all()
             return np.empty(0, int)

@@ -1,14 +1,16 @@
 """The rows that ISBL+ remembers: what arrives, what it replaces, and what must leave."""
 
 from dataclasses import dataclass, fields, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from isbl_cli.learners.core.copies import mix, ranks_within
 from isbl_cli.learners.core.labels import UNLABELED
 
+ROWS_A_TABLE = 2**40
 FADED = 0.05  # evidence that forgetting has brought below this is dropped
+ADDED, CHANGED, REPEATED = 1, 2, 3
 _KEPT_A_CLASS = 5  # its newest labels, which neither fade away nor overflow
 _UNLABELED_SHARE = 0.1  # of a full memory, at least
 
@@ -18,9 +20,11 @@ class Memory:
     """An entry for each row. The rows themselves lie beside it, as numbers or as a table's cells."""
 
     ids: np.ndarray  # of the content, so that copies share one
+    origins: np.ndarray  # its table's number and its own, which name a row whose content does not
     codes: np.ndarray  # the class's position, or UNLABELED
     weights: np.ndarray  # the user's
     picked: np.ndarray  # for being typical or doubtful, which makes it no fair sample
+    repeated: np.ndarray  # the sums may hold it already, so it cannot be held out
     arrivals: np.ndarray  # the number of its batch
     ages: np.ndarray  # what forgetting has left of it, from 1 down
 
@@ -29,16 +33,19 @@ class Memory:
 
     @staticmethod
     def of(
-        ids: np.ndarray, codes: np.ndarray, weights: np.ndarray | float = 1, picked: np.ndarray | bool = False
+        codes: np.ndarray, table: int = 0, rows: Any = None, weights: Any = 1, picked: Any = False
     ) -> "Memory":
-        n, codes = len(ids), np.where(weights, codes, UNLABELED)  # a label that weighs nothing is none
+        """New entries, for the `rows` of a numbered table. They get their ids when they are merged."""
+        n, codes = len(codes), np.where(weights, codes, UNLABELED)  # a label that weighs nothing is none
+        origins = (table * ROWS_A_TABLE + (np.arange(n) if rows is None else rows)).astype(np.uint64)
+        flags = np.full(n, picked), np.zeros(n, bool)
         return Memory(
-            ids, codes, np.full(n, weights, float), np.full(n, picked), np.zeros(n, int), np.ones(n)
+            origins, origins, codes, np.full(n, weights, float), *flags, np.zeros(n, int), np.ones(n)
         )
 
     @staticmethod
     def empty() -> "Memory":
-        return Memory.of(np.empty(0, np.uint64), np.empty(0, int))
+        return Memory.of(np.empty(0, int))
 
     def take(self, index: np.ndarray) -> "Memory":
         return Memory(*(getattr(self, field.name)[index] for field in fields(self)))
@@ -52,8 +59,12 @@ class Merger(NamedTuple):
     memory: Memory
     sources: np.ndarray  # of each entry, among the old rows followed by the new
     fresh: np.ndarray  # which entries came with the batch
-    n_added: int  # labels for rows that had none
-    n_changed: int  # labels that were replaced by another class
+    outcomes: np.ndarray  # for each new row: ADDED, CHANGED, REPEATED, or 0 if it has no label
+    overruled: np.ndarray  # the old rows whose labels were changed
+
+    @property
+    def n_new(self) -> int:
+        return int(np.isin(self.outcomes, (ADDED, CHANGED)).sum())
 
     def aged(self, factor: float) -> "Merger":
         """Weigh down what was there before, and drop what has faded."""
@@ -63,40 +74,29 @@ class Merger(NamedTuple):
         return self._replace(memory=memory, sources=self.sources[kept], fresh=self.fresh[kept])
 
 
-def merge(old: Memory, new: Memory) -> Merger:
+def merge(old: Memory, new: Memory, hashes: np.ndarray, nameless: np.ndarray) -> Merger:
     """Add a batch. A row given again takes the place of its earlier self, and keeps its label if it has none.
 
-    Where equal rows have different labels, content names no single row. Their labels are then replaced
-    only by as many or more, as when a table is given again; fewer are added to them.
+    `hashes` are of the old rows and then the new. A row is known by its own, unless it is `nameless`.
     """
     new = replace(new, arrivals=np.full(len(new), old.arrivals.max(initial=-1) + 1))
     both = Memory(*(np.concatenate([getattr(old, f.name), getattr(new, f.name)]) for f in fields(Memory)))
-    fresh, labeled, codes = np.arange(len(both)) >= len(old), both.labeled, both.codes
-    groups = np.unique(both.ids, return_inverse=True)[1]
-    had, brought = labeled & ~fresh, labeled & fresh
+    ids, fresh = np.where(nameless, mix(hashes + both.origins), hashes), np.arange(len(both)) >= len(old)
+    had, brought, labels = both.labeled & ~fresh, both.labeled & fresh, ids + both.codes.astype(np.uint64)
+    again, replaced = brought & np.isin(ids, ids[had]), had & np.isin(ids, ids[brought])
+    overruled = replaced & ~np.isin(labels, labels[brought])
+    changed = again & (~np.isin(labels, labels[had]) | np.isin(ids, ids[overruled]))
+    # A new label does not change how the row came to be learnt.
+    picked, repeated = (
+        np.where(again, np.isin(ids, ids[had & each]), each) for each in (both.picked, both.repeated)
+    )
+    both = replace(both, ids=ids, picked=picked, repeated=repeated)
 
-    def count(rows: np.ndarray, by: np.ndarray = groups) -> np.ndarray:
-        """For each entry, how many of `rows` are of its group."""
-        return np.bincount(by[rows], minlength=len(both))[by]
-
-    alike = np.unique(groups * (codes.max(initial=0) + 2) + codes, return_inverse=True)[1]
-    n_had, n_brought = count(had), count(brought)
-    mixed = count(had & (count(had, alike) < n_had) | brought & (count(brought, alike) < n_brought)) > 0
-    replaced = (n_brought > 0) & (n_had > 0) & ~(mixed & (n_brought < n_had))
-    rank = ranks_within(4 * groups + 2 * fresh + labeled)
-    gone = had & replaced & (rank < n_brought)
-    # Its other copies take the new label too.
-    latest = np.zeros(len(both), int)
-    latest[groups[brought]] = codes[brought]
-    changed = had & replaced & (ranks_within(2 * alike + fresh) >= count(brought, alike))
-    changed &= (n_brought >= n_had) | (codes != latest[groups])
-    picked = np.where(replaced & brought, count(had & both.picked) > 0, both.picked)
-    both = replace(both, codes=np.where(had & replaced, latest[groups], codes), picked=picked)
-
-    stale = ~labeled & np.where(fresh, rank < count(had & ~gone), count(fresh) > 0)
-    kept = np.flatnonzero(~gone & ~stale)
-    kept = kept[np.lexsort((both.codes[kept], both.ids[kept]))]  # so that the order of a file changes nothing
-    return Merger(both.take(kept), kept, fresh[kept], int(brought.sum() - gone.sum()), int(changed.sum()))
+    stale = ~both.labeled & np.where(fresh, np.isin(ids, ids[had & ~replaced]), np.isin(ids, ids[fresh]))
+    kept = np.flatnonzero(~replaced & ~stale)
+    kept = kept[np.lexsort((both.codes[kept], ids[kept]))]  # so that the order of a file changes nothing
+    outcomes = np.select([changed, again, brought], [CHANGED, REPEATED, ADDED])[fresh]
+    return Merger(both.take(kept), kept, fresh[kept], outcomes, np.flatnonzero(overruled))
 
 
 def labels_that_stay(memory: Memory, capacity: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from isbl_cli.learners.core.base import draw_seed
 from isbl_cli.learners.core.checks import Checks
-from isbl_cli.learners.core.copies import row_hashes
+from isbl_cli.learners.core.copies import anonymous, row_hashes
 from isbl_cli.learners.core.labels import UNLABELED, class_weights, moved, recoded
 from isbl_cli.learners.core.scaling import working_dtype
 from isbl_cli.learners.core.streaming import StreamingClassifier, count_labels
@@ -43,12 +43,14 @@ class RememberingClassifier(StreamingClassifier):
 
     def _learn(self, X: np.ndarray, codes: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> None:
         rows = np.vstack([self.rows_, X]) if len(self.rows_) else X
-        ids, n_old = row_hashes(rows), len(self.rows_)
-        old = replace(
-            self.memory_, ids=ids[:n_old], codes=recoded(self.memory_.codes, self.classes_, classes)
+        # The same row may come in either precision.
+        hashes = row_hashes(
+            rows if X.dtype == self.rows_.dtype or not len(self.rows_) else rows.astype(np.float32)
         )
-        merger = merge(old, Memory.of(ids[n_old:], codes, weights))
-        ageing = self.ageing(merger.n_added + merger.n_changed)
+        old = replace(self.memory_, codes=recoded(self.memory_.codes, self.classes_, classes))
+        new = Memory.of(codes, int(old.arrivals.max(initial=-1)) + 1, weights=weights)
+        merger = merge(old, new, hashes, anonymous(hashes, rows.T, len(old)))
+        ageing = self.ageing(merger.n_new)
         merger, work = merger.aged(ageing), copy(self)  # a copy, so that a batch that fails changes nothing
         rows = rows[merger.sources]
         memory = work.prepare(rows, merger.memory, classes, ageing)
@@ -57,14 +59,19 @@ class RememberingClassifier(StreamingClassifier):
         work.n_unlabeled_ += int(np.sum(codes == UNLABELED))
         self.__dict__ = work.__dict__
 
-    def prepare(self, X: np.ndarray, memory: Memory, classes: np.ndarray, ageing: float = 1) -> Memory:
-        """Fit or widen the nodes, and age the sums. Returns `memory`, in the classes that are left."""
+    def prepare(
+        self, X: np.ndarray, memory: Memory, classes: np.ndarray, ageing: float, announced: bool = True
+    ) -> Memory:
+        """Fit or widen the nodes, and age the sums. Returns `memory`, in the classes that are left.
+
+        Those are the ones with labels and, if `announced`, those that have yet to get any.
+        """
         if not hasattr(self, "seed_"):
             self._start()
         settled = self.settled_ if self.is_settled(memory, ageing) else None
         counts = count_labels(memory.codes, len(classes))
         counts += moved(settled.class_count, self.classes_, classes) if settled else 0
-        left = classes[(counts > 0) | (moved(self.class_count_, self.classes_, classes) == 0)]
+        left = classes[(counts > 0) | announced & (moved(self.class_count_, self.classes_, classes) == 0)]
         if settled:
             n_before, rng = self.map_.encoder.shape[1], np.random.default_rng([self.seed_, self.map_.n_nodes])
             self.scaler_, self.map_ = wake(self.scaler_, self.map_, X, self.enhancement_scale, rng)
@@ -91,9 +98,7 @@ class RememberingClassifier(StreamingClassifier):
         """Go on without the rows: all that they taught now lies in the sums."""
         self.rows_, self.memory_, self.settled_ = np.empty((0, 0)), Memory.empty(), None
         if self.class_count_.any():
-            self.settled_ = Settled(
-                self.equations_, self.class_count_, self.class_mass_, 1, self.checks_.record
-            )
+            self.settled_ = Settled(self.equations_, self.class_count_, self.class_mass_, 1, self.checks_)
 
     def sums_of(self, X: np.ndarray, memory: Memory, classes: np.ndarray) -> Settled:
         """What labelled rows add to the sums, under this model's nodes."""

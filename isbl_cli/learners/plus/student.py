@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from isbl_cli.learners.core.checks import Checks
 from isbl_cli.learners.core.features import BroadMap
 from isbl_cli.learners.core.labels import moved, one_hot
 from isbl_cli.learners.core.normal_equations import NormalEquations
-from isbl_cli.learners.core.record import Record
 from isbl_cli.learners.core.ridge import accumulate, choose_ridge, held_out_scores, network_scores
 from isbl_cli.learners.core.streaming import count_labels
 from isbl_cli.learners.plus.memory import Memory
@@ -24,7 +24,7 @@ class Settled:
     class_count: np.ndarray
     class_mass: np.ndarray  # `class_count`, less what was forgotten
     age: float  # what forgetting has left of its newest row
-    record: Record  # kept only where no memory can renew it
+    checks: Checks | None  # of these rows, where no memory was there to renew them
 
     @staticmethod
     def of(nodes: BroadMap, X: np.ndarray, memory: Memory, class_weights: np.ndarray) -> "Settled":
@@ -34,7 +34,7 @@ class Settled:
         weights = class_weights[codes] * memory.weights * memory.ages
         accumulate(equations, nodes, X, one_hot(codes, n_classes), weights)
         counts, mass = count_labels(codes, n_classes), count_labels(codes, n_classes, memory.ages)
-        return Settled(equations, counts, mass, float(memory.ages.max()), Record.empty())
+        return Settled(equations, counts, mass, float(memory.ages.max()), None)
 
     def plus(self, earlier: "Settled | None") -> "Settled":
         """Both together, in this one's arrays."""
@@ -42,7 +42,7 @@ class Settled:
             return self
         self.equations.add_packed(earlier.equations.packed(), earlier.equations.cross)
         counts, mass = self.class_count + earlier.class_count, self.class_mass + earlier.class_mass
-        return Settled(self.equations, counts, mass, max(self.age, earlier.age), earlier.record)
+        return Settled(self.equations, counts, mass, max(self.age, earlier.age), earlier.checks)
 
     def carried(self, old: np.ndarray, new: np.ndarray, ageing: float) -> "Settled":
         """A copy, after the classes went from `old` to `new` and the past was weighed down."""
@@ -50,7 +50,9 @@ class Settled:
         if ageing < 1:
             equations.scale(ageing)
         counts, mass = moved(self.class_count, old, new), ageing * moved(self.class_mass, old, new)
-        return Settled(equations, counts, mass, ageing * self.age, self.record.carried(old, new, ageing))
+        return Settled(
+            equations, counts, mass, ageing * self.age, self.checks and self.checks.carried(old, new, ageing)
+        )
 
 
 class Student(NamedTuple):
@@ -70,13 +72,13 @@ def fit_student(
     labeled: np.ndarray,
     settled: Settled | None,
     ridge: float,
-    rng: np.random.Generator,
+    probes: np.ndarray,
 ) -> Student:
     """W = (ridge I + G)⁻¹B with G = AᵀCA and B = AᵀCT, for each view's targets T at once.
 
     G does not depend on the targets, so all views share one factorisation. A labelled row's held-out scores
     leave it out of the view whose guesses never saw its label.
-    C is `label_weight` × `weights`. `ridge` stays if these rows are too few to speak for the settled ones.
+    C is `label_weight` × `weights`. `ridge` stays if the `probes` are too few to speak for the settled rows.
     """
     (n_views, _, n_classes), weights = targets.shape, label_weight * weights
     equations = NormalEquations(nodes.n_nodes, n_views * n_classes)
@@ -86,7 +88,7 @@ def fit_student(
     # The ridges to try follow the rows' weight, or a few labels could never bend the network.
     unit = float(weights[used].mean() / label_weight) if len(used) else ridge
     accumulate(equations, nodes, X, np.hstack(list(targets)), weights, unit)
-    probes = rng.permutation(used)[:_PROBES]
+    probes = probes[weights[probes] > 0][:_PROBES]
     if len(probes) > (_LEAST_PROBES if settled else 0):
         ridge = choose_ridge(equations, nodes.transform(X[probes]), targets[0, probes], weights[probes], unit)
     outputs = equations.solve(ridge).reshape(-1, n_views, n_classes)
