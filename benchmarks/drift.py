@@ -4,7 +4,6 @@ Every method predicts each stretch of three weeks before it sees that stretch's 
 """
 
 from collections.abc import Iterator
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -53,15 +52,10 @@ def run(only: str) -> Iterator[Row]:
         for name, method in methods.items():
             if only not in name:
                 continue
-            right, start = [], perf_counter()
+            right = []
             for first in range(0, len(table), STRETCH):
                 rows = table[first : first + STRETCH]
                 if first:
                     right.append(method.predict(rows.drop(columns=LABEL)) == rows[LABEL].to_numpy())
                 method.learn(seen[first : first + STRETCH])
-            yield {
-                "method": name,
-                "seed": seed,
-                "accuracy": np.concatenate(right).mean(),
-                "seconds": perf_counter() - start,
-            }
+            yield {"method": name, "seed": seed, "accuracy": np.concatenate(right).mean()}

@@ -15,7 +15,7 @@ from benchmarks.public import LABEL, draw, measure, tables
 from isbl_cli import TableClassifier, load_model
 from isbl_cli.cli import app
 
-BATCHES, LABELS, SEEDS = 8, 20, 3
+BATCHES, LABELS, SEEDS = 8, 20, 2
 
 
 def in_python(batches: list[pd.DataFrame], **settings: Any) -> TableClassifier:

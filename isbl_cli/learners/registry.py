@@ -1,6 +1,5 @@
 """The learners that a config or a command may name, and the one way to build them."""
 
-from collections import ChainMap
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from inspect import signature
@@ -55,7 +54,8 @@ def make_learner(
     >>> make_learner("bls", {"C": 2}, seed=0, scaled=True)
     BLSClassifier(C=2, random_state=0, scaling='global')
     """
-    known = ChainMap(built_in_learners(), others or {})  # type: ignore[arg-type]
+    # Listing scikit-learn's classifiers imports all of it, and PyTorch too if that is installed.
+    known = LEARNERS if name in LEARNERS else {**(others or {}), **built_in_learners()}
     if name not in known:
         raise UserError(f"unknown learner {name!r}. {nearest(name, known)}")
     make = known[name]
