@@ -1,6 +1,6 @@
 # Sixteen public tables, encoded as `isbl fit` encodes them. They are from the UCI repository (texture: the
 # ELENA project), as converted by Renato Pereira and by Luis Garcia's UCI++.
-# ISBL+ has its defaults. Every other method has one setting for all tables: the best of its 4 candidates in
+# ISBL+ has its defaults. Every other method has one setting for all tables: the best of its 8 candidates in
 # `isbl tune tables`, on training rows of the eight tables that ISBL+ was developed on.
 title: Twelve methods on sixteen tables
 minutes: 8
@@ -17,17 +17,26 @@ methods:
   isbl-plus:
   isbl:
     params: {C: 1, graph_weight: 0.01}
-    grid: {C: [0.1, 1], graph_weight: [0.001, 0.01]}
+    grid:
+      - {C: [0.1, 1], graph_weight: [0.001, 0.01]}
+      - {C: [0.01, 0.03], graph_weight: [0.001, 0.01]}
+    sweep: {graph_weight: [0, 0.01, 0.1]}  # where does the graph help?
   bls:
     params: {C: 1}
-    grid: {C: [0.03, 0.1, 0.3, 1]}
+    grid:
+      - {C: [0.03, 0.1, 0.3, 1]}
+      - {C: [0.003, 0.01, 0.02, auto]}
   laprr:
     params: {gamma: 1, graph_weight: 0.01}
-    grid: {gamma: [0.3, 1], graph_weight: [0.001, 0.01]}
+    grid:
+      - {gamma: [0.3, 1], graph_weight: [0.001, 0.01]}
+      - {gamma: [0.1, 0.3], C: [20], graph_weight: [0.0001, 0.001]}
   random-forest:
     learner: RandomForestClassifier
     params: {max_features: sqrt, bootstrap: true}
-    grid: &trees {max_features: [sqrt, 0.5], bootstrap: [true, false]}
+    grid: &trees
+      - {max_features: [sqrt, 0.5], bootstrap: [true, false]}
+      - {max_features: [0.3, 0.8], bootstrap: [true, false]}
   extra-trees:
     title: Extra trees
     learner: ExtraTreesClassifier
@@ -37,26 +46,36 @@ methods:
     title: Gradient boosting
     learner: HistGradientBoostingClassifier
     params: {min_samples_leaf: 5, max_features: 0.3}
-    grid: {min_samples_leaf: [3, 10], max_features: [0.3, 1.0]}
+    grid:
+      - {min_samples_leaf: [3, 10], max_features: [0.3, 1.0]}
+      - {min_samples_leaf: [2, 5], max_features: [0.1, 0.3]}
   logistic:
     title: Logistic regression
     learner: LogisticRegression
     params: {max_iter: 500, C: 1}
-    grid: {C: [0.3, 3, 30, 300]}
+    grid:
+      - {C: [0.3, 3, 30, 300]}
+      - {C: [1, 2, 5, 10]}
   lda:
     title: Shrunk LDA
     learner: LinearDiscriminantAnalysis
     params: {solver: lsqr, shrinkage: auto}
-    grid: {shrinkage: [auto, 0.01, 0.1, 0.3]}
+    grid:
+      - {shrinkage: [auto, 0.01, 0.1, 0.3]}
+      - {shrinkage: [0.2, 0.4, 0.55, 0.7]}
   svc:
     title: SVC
     learner: SVC
     params: {C: 10}
-    grid: {C: [1, 3, 10, 100]}
+    grid:
+      - {C: [1, 3, 10, 100]}
+      - {C: [5, 20], gamma: [0.003, 0.03]}
   label-spreading:
     learner: LabelSpreading
     params: {kernel: knn, n_neighbors: 10, alpha: 0.2}
-    grid: {n_neighbors: [10, 30], alpha: [0.2, 0.8]}
+    grid:
+      - {n_neighbors: [10, 30], alpha: [0.2, 0.8]}
+      - {n_neighbors: [15, 50], alpha: [0.02, 0.2]}
   self-training:
     title: Self-training
     learner: SelfTrainingClassifier
@@ -64,7 +83,14 @@ methods:
       estimator: {learner: RandomForestClassifier}
       max_iter: 3
       threshold: 0.9
-    grid: {threshold: [0.75, 0.9], estimator__max_features: [sqrt, 0.5]}
+    grid:
+      - {threshold: [0.75, 0.9], estimator__max_features: [sqrt, 0.5]}
+      - {threshold: [0.9, 0.99], estimator__max_features: [sqrt, 0.3], estimator__bootstrap: [false]}
+
+figures:
+  accuracy:
+    title: Mean accuracy on sixteen tables
+    methods: [isbl-plus, isbl, bls, laprr, extra-trees, random-forest, svc, label-spreading]
 
 dataset:
   - name: car

@@ -57,10 +57,13 @@ class Ranking:
 
 
 def rank_methods(results: Results) -> Iterator[Ranking]:
-    """A ranking for each label count, of the methods that have results on every data set."""
+    """A ranking for each label count, of the methods that have results on every data set.
+
+    The points of a sweep are not ranked, since they would crowd out the methods.
+    """
     for n_labeled, runs in on_first_test_sets(results).groupby("n_labeled"):
         covered = runs.groupby("method")["dataset"].nunique() == len(results.datasets)
-        methods = [name for name in results.methods if covered.get(name, False)]
+        methods = [name for name in results.config["methods"] if covered.get(name, False)]
         paired = runs.pivot(index=["dataset", "seed"], columns="method", values="accuracy")[methods].dropna()
         scores = paired.groupby("dataset").mean().reindex(results.datasets).round(7)  # equal counts must tie
         if len(methods) > 1 and scores.notna().all(axis=None):
