@@ -52,7 +52,11 @@ class Experiment:
         if name in LEARNERS or name in Outside(self.plugins):
             return Method.model_validate({"learner": name}, context=self.plugins)
         base = self.method(name.removesuffix(_TWIN)) if name.endswith(_TWIN) and self.config.stream else None
-        return base and base.model_copy(update={"retrain": True})
+        return base and _retrained(base)
+
+
+def _retrained(method: Method) -> Method:
+    return method.model_copy(update={"retrain": True, "title": method.title and f"{method.title}, retrained"})
 
 
 def shipped_names() -> list[str]:
@@ -96,11 +100,11 @@ def load_experiment(
                 f"{nearest(name, [*whole.methods, *LEARNERS, *Outside(plugins)])} "
                 "A scikit-learn classifier goes under `methods` in the config."
             )
-        chosen[name] = method.model_dump()
+        chosen[name] = method
     if retrain:
-        updated = {name: method for name, method in chosen.items() if not method["retrain"]}
-        chosen |= {name + _TWIN: method | {"retrain": True} for name, method in updated.items()}
-    return replace(experiment, config=_validate(content | {"methods": chosen}, source, plugins))
+        chosen |= {name + _TWIN: _retrained(method) for name, method in chosen.items() if not method.retrain}
+    content["methods"] = {name: method.model_dump() for name, method in chosen.items()}
+    return replace(experiment, config=_validate(content, source, plugins))
 
 
 def _locate(config: str) -> Path:

@@ -25,7 +25,7 @@ class Picture(NamedTuple):
 
 
 def draw_curves(results: Results, summary: pd.DataFrame) -> Iterator[Picture]:
-    """The config's figures and sweeps. If none of them has results, one figure of all the methods."""
+    """The config's sweeps and figures. If none of those figures has results, one of all the methods."""
     methods, title = results.config["methods"], results.config["title"] or results.name
     specs = {
         f"sweep-{key}": {
@@ -41,13 +41,13 @@ def draw_curves(results: Results, summary: pd.DataFrame) -> Iterator[Picture]:
         path = results.folder / f"{name}.png"
         if spec["x"] != "n_labeled":
             if len(points := _points(results, summary, spec["methods"], spec["x"])):
-                drawn = True
+                drawn |= name in results.config["figures"] or len(methods) == 1
                 yield _draw_by_parameter(results, points, spec["x"], spec["title"], path)
         elif len(rows := summary[summary["method"].isin(spec["methods"])]):
             drawn = True
             yield _draw_by_labels(results, rows, spec["title"], path)
-    if not drawn:
-        yield _draw_by_labels(results, summary, title, results.folder / "accuracy.png")
+    if not drawn and len(rows := summary[summary["method"].isin(methods)]):
+        yield _draw_by_labels(results, rows, title, results.folder / "accuracy.png")
 
 
 def _finish(figure: Figure, title: str, rows: pd.DataFrame) -> str:
@@ -91,6 +91,7 @@ def _mark(axes: Axes, values: pd.Series, label: str, logarithmic: bool) -> None:
         else:  # zero stands one decade to the left
             axes.set_xscale("symlog", linthresh=positive[0])
         axes.minorticks_off()
+        axes.autoscale(axis="x")
     ticks = ticks[:: -(-len(ticks) // 8)]
     axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
     axes.set_xlabel(label)

@@ -5,7 +5,6 @@ from isbl_cli.results import Results
 _METHODS = {
     "isbl": "ISBL",
     "isbl-plus": "ISBL+",
-    "isbl-retrained": "ISBL, retrained",
     "bls": "BLS",
     "laprr": "LapRR",
     "lapsvm": "LapSVM",
@@ -27,7 +26,8 @@ _PARAMETERS = {
 def method_title(results: Results, name: str) -> str:
     """The config's `title` for it, or the usual one, or else its name."""
     method, _, setting = name.partition("@")
-    title = results.config["methods"].get(method, {}).get("title") or _METHODS.get(method, method)
+    spec, base = results.config["methods"].get(method, {}), method.removesuffix("-retrained")
+    title = spec.get("title") or _METHODS.get(base, base) + ", retrained" * (base != method)
     return f"{title}, {setting}" if setting else title
 
 

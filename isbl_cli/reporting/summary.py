@@ -67,10 +67,9 @@ def averaged(results: Results) -> Results:
     """Several data sets as one: each seed's mean over them. A fit that any of them lacks is left out."""
     fits = on_first_test_sets(results).groupby(["method", "seed", "n_labeled"])
     means = fits[[column for column in ("accuracy", *_MEANS) if column in results.runs]].mean()
+    means["n_unlabeled"] = fits["n_unlabeled"].max()
     runs = means[fits.size() == len(results.datasets)].reset_index()
-    return replace(
-        results, runs=runs.assign(dataset=results.manifest["dataset"], test_set="test", n_unlabeled=0)
-    )
+    return replace(results, runs=runs.assign(dataset=results.manifest["dataset"], test_set="test"))
 
 
 def describe_seeds(rows: pd.DataFrame) -> str:
