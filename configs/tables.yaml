@@ -16,63 +16,63 @@ tuning:
 methods:
   isbl-plus:
   isbl:
-    params: {C: 1, graph_weight: 0.01}
+    params: {C: 0.01, graph_weight: 0.001}
     grid:
       - {C: [0.1, 1], graph_weight: [0.001, 0.01]}
       - {C: [0.01, 0.03], graph_weight: [0.001, 0.01]}
-    sweep: {graph_weight: [0, 0.01, 0.1]}  # where does the graph help?
+    sweep: {graph_weight: [0, 0.001, 0.01, 0.1]}  # where does the graph help?
   bls:
-    params: {C: 1}
+    params: {C: 0.03}
     grid:
       - {C: [0.03, 0.1, 0.3, 1]}
       - {C: [0.003, 0.01, 0.02, auto]}
   laprr:
-    params: {gamma: 1, graph_weight: 0.01}
+    params: {gamma: 0.3, C: 20, graph_weight: 0.0001}
     grid:
       - {gamma: [0.3, 1], graph_weight: [0.001, 0.01]}
       - {gamma: [0.1, 0.3], C: [20], graph_weight: [0.0001, 0.001]}
   random-forest:
     learner: RandomForestClassifier
-    params: {max_features: sqrt, bootstrap: true}
+    params: {max_features: sqrt, bootstrap: false}
     grid: &trees
       - {max_features: [sqrt, 0.5], bootstrap: [true, false]}
       - {max_features: [0.3, 0.8], bootstrap: [true, false]}
   extra-trees:
     title: Extra trees
     learner: ExtraTreesClassifier
-    params: {max_features: sqrt, bootstrap: false}
+    params: {max_features: 0.8, bootstrap: false}
     grid: *trees
   gradient-boosting:
     title: Gradient boosting
     learner: HistGradientBoostingClassifier
-    params: {min_samples_leaf: 5, max_features: 0.3}
+    params: {min_samples_leaf: 5, max_features: 0.1}
     grid:
       - {min_samples_leaf: [3, 10], max_features: [0.3, 1.0]}
       - {min_samples_leaf: [2, 5], max_features: [0.1, 0.3]}
   logistic:
     title: Logistic regression
     learner: LogisticRegression
-    params: {max_iter: 500, C: 1}
+    params: {max_iter: 500, C: 2}
     grid:
       - {C: [0.3, 3, 30, 300]}
       - {C: [1, 2, 5, 10]}
   lda:
     title: Shrunk LDA
     learner: LinearDiscriminantAnalysis
-    params: {solver: lsqr, shrinkage: auto}
+    params: {solver: lsqr, shrinkage: 0.3}
     grid:
       - {shrinkage: [auto, 0.01, 0.1, 0.3]}
       - {shrinkage: [0.2, 0.4, 0.55, 0.7]}
   svc:
     title: SVC
     learner: SVC
-    params: {C: 10}
+    params: {C: 20, gamma: 0.03}
     grid:
       - {C: [1, 3, 10, 100]}
       - {C: [5, 20], gamma: [0.003, 0.03]}
   label-spreading:
     learner: LabelSpreading
-    params: {kernel: knn, n_neighbors: 10, alpha: 0.2}
+    params: {kernel: knn, n_neighbors: 30, alpha: 0.2}
     grid:
       - {n_neighbors: [10, 30], alpha: [0.2, 0.8]}
       - {n_neighbors: [15, 50], alpha: [0.02, 0.2]}
@@ -82,7 +82,9 @@ methods:
     params:
       estimator: {learner: RandomForestClassifier}
       max_iter: 3
-      threshold: 0.9
+      estimator__max_features: sqrt
+      estimator__bootstrap: false
+      threshold: 0.99
     grid:
       - {threshold: [0.75, 0.9], estimator__max_features: [sqrt, 0.5]}
       - {threshold: [0.9, 0.99], estimator__max_features: [sqrt, 0.3], estimator__bootstrap: [false]}

@@ -72,7 +72,7 @@ def test_accuracies_are_the_reference_ones(page):
                     )
 
 
-NOT_RERUN = {"digits", "few-labels", "mnist", "nsl-kdd", "retraining", "sensitivity", "tables"}
+NOT_RERUN = {"few-labels", "mnist", "nsl-kdd", "sensitivity", "tables"}
 
 
 @pytest.mark.parametrize("name", shipped_names())
