@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from isbl_cli.errors import UserError
-from isbl_cli.learners.registry import built_in_learners
+from isbl_cli.learners.registry import built_in
 
 ENTRY_POINTS = "isbl.learners"
 
@@ -43,18 +43,18 @@ def _classes(plugin: Plugin) -> dict[str, type]:
         name: value
         for name, value in vars(module).items()
         if isinstance(value, type) and hasattr(value, "fit") and hasattr(value, "predict")
-        if value is not built_in_learners().get(name)
+        if value is not built_in(name)
     }
 
 
 def read_plugins(paths: Sequence[Path]) -> tuple[Plugin, ...]:
     plugins = tuple(Plugin(str(path), path.read_bytes()) for path in dict.fromkeys(paths))
-    taken: dict[str, Any] = dict(built_in_learners())
+    taken: dict[str, Any] = {}
     for plugin in plugins:
         if not _classes(plugin):
             raise UserError(f"The plugin {plugin.path} has no class with `fit` and `predict` methods.")
         for name, offered in _classes(plugin).items():
-            if taken.setdefault(name, offered) is not offered:
+            if built_in(name) or taken.setdefault(name, offered) is not offered:
                 raise UserError(f"{plugin.path}: another learner is already called {name}. Rename the class.")
     return plugins
 
@@ -69,7 +69,10 @@ class Outside(Mapping[str, Any]):
 
     def __init__(self, plugins: Sequence[Plugin]) -> None:
         self._files = {name: plugin for plugin in plugins for name in _classes(plugin)}
-        self._names = [*self._files, *sorted(_installed().names - {*self._files, *built_in_learners()})]
+        self._names = [
+            *self._files,
+            *sorted(name for name in _installed().names - {*self._files} if not built_in(name)),
+        ]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)

@@ -54,7 +54,7 @@ def fit_code(dataset: Dataset, method: Method) -> str:
     """A hash of the code that this method's fits run, from reading the data to scoring."""
     name = dataset.name.removesuffix("-modified")
     reader = DATASETS[name][1] if name in DATASETS else user_table.read
-    built_in = [registry.built_in_learners().get(name) for name in method.learners]
+    built_in = [registry.built_in(name) for name in method.learners]
     learners = [getattr(make, "func", make) for make in built_in if make]
     steps = [step for key, step in _STEPS.items() if getattr(method, key) not in (None, False)]
     roots = tuple(map(name_of, [reader, make_split, Trial, *learners, *steps]))

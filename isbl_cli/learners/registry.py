@@ -5,10 +5,10 @@ from functools import cache, partial
 from inspect import signature
 from typing import Any
 
-from sklearn.base import BaseEstimator, clone
+import sklearn
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.neural_network import MLPClassifier
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
-from sklearn.utils import all_estimators
 
 from isbl_cli.errors import UserError, check_keys, nearest
 from isbl_cli.learners.core.base import SemiSupervisedClassifier
@@ -32,9 +32,20 @@ LEARNERS: dict[str, Callable[..., BaseEstimator]] = {
 
 
 @cache
-def built_in_learners() -> dict[str, Callable[..., BaseEstimator]]:
-    """Ours and, by class name, scikit-learn's classifiers."""
-    return LEARNERS | dict(all_estimators(type_filter="classifier"))
+def _scikit_learn_classifiers() -> dict[str, Callable[..., BaseEstimator]]:
+    """From its public modules. Its own `all_estimators` imports them all, and with them any PyTorch."""
+    return {
+        name: value
+        for module in sklearn.__all__
+        for name, value in vars(getattr(sklearn, module)).items()
+        if isinstance(value, type) and issubclass(value, ClassifierMixin) and hasattr(value, "fit")
+        if not name.startswith("_")
+    }
+
+
+def built_in(name: str) -> Callable[..., BaseEstimator] | None:
+    """One of ours or, by its class name, one of scikit-learn's."""
+    return LEARNERS.get(name) or _scikit_learn_classifiers().get(name)
 
 
 def make_learner(
@@ -54,11 +65,10 @@ def make_learner(
     >>> make_learner("bls", {"C": 2}, seed=0, scaled=True)
     BLSClassifier(C=2, random_state=0, scaling='global')
     """
-    # Listing scikit-learn's classifiers imports all of it, and PyTorch too if that is installed.
-    known = LEARNERS if name in LEARNERS else {**(others or {}), **built_in_learners()}
-    if name not in known:
+    make = others[name] if others and name in others else built_in(name)
+    if make is None:
+        known = [*LEARNERS, *(others or ()), *_scikit_learn_classifiers()]
         raise UserError(f"unknown learner {name!r}. {nearest(name, known)}")
-    make = known[name]
 
     def built(value: Any) -> Any:
         if isinstance(value, dict) and "learner" in value:

@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from isbl_cli.errors import UserError
-from isbl_cli.learners.registry import LEARNERS, make_learner
+from isbl_cli.learners.registry import LEARNERS, built_in, make_learner
 
 OURS = [name for name in LEARNERS if name != "mlp"]
 
@@ -48,3 +48,11 @@ def test_a_prepared_fit_equals_a_plain_one(name):
     models = list(map(learner.prepare(X), labellings))
     for model, labels in zip(models, labellings, strict=True):
         np.testing.assert_array_equal(model.predict_proba(X), learner.fit(X, labels).predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    "name", ["DummyClassifier", "CalibratedClassifierCV", "GaussianNB", "OneVsRestClassifier"]
+)
+def test_classifiers_of_scikit_learn_are_found(name):
+    assert built_in(name).__name__ == name
+    assert built_in("Pipeline") is built_in("Ridge") is None
