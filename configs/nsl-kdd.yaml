@@ -1,6 +1,6 @@
 # Liu et al. (2019), Figs. 2 and 4. Each method's `params` are the best of its 30 candidates in `isbl tune nsl-kdd`.
 title: ISBL and its rivals on NSL-KDD
-minutes: 4
+minutes: 3
 dataset: nsl-kdd
 seeds: 3
 reference_seeds: 16

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from isbl_cli.reporting.names import method_title, parameter_title
+from isbl_cli.reporting.names import method_title, parameter_title, titles_with_seeds
 from isbl_cli.reporting.style import drawing, method_styles
 from isbl_cli.reporting.summary import describe_seeds, estimate, pooled_confusion, shares
 from isbl_cli.reporting.tables import recalls_at_most_labels
@@ -98,9 +98,9 @@ def _mark(axes: Axes, values: pd.Series, label: str, logarithmic: bool) -> None:
 
 
 def _by_labels(axes: Axes, results: Results, rows: pd.DataFrame) -> None:
-    styles = method_styles(results.methods)
+    styles, titles = method_styles(results.methods), titles_with_seeds(results, rows)
     for method, own in rows.groupby("method", sort=False):
-        _curve(axes, own["n_labeled"], own, label=method_title(results, method), **styles[method])
+        _curve(axes, own["n_labeled"], own, label=titles[method], **styles[method])
     counts = set(rows["n_labeled"])
     for (source, values), marker in zip(results.published.items(), cycle("os^v")):
         if shown := {n: 100 * value for n, value in values.items() if n in counts}:

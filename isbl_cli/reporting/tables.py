@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from isbl_cli.reporting.names import method_title
+from isbl_cli.reporting.names import method_title, titles_with_seeds
 from isbl_cli.reporting.summary import describe_seeds
 from isbl_cli.results import Results
 
@@ -80,7 +80,7 @@ def _by_labels(
     cells = as_text(values, decimals)
     if column == "accuracy":
         cells += as_text(grid("accuracy_high") - values, decimals).map(lambda half: half and f" ±{half}")
-    cells = cells.rename(index=partial(method_title, results))
+    cells = cells.rename(index=titles_with_seeds(results, rows))
     for source, published in results.published.items() if column == "accuracy" else ():
         if set(published) & set(cells):
             line = pd.DataFrame(published, index=[source]).reindex(columns=cells.columns)
