@@ -25,6 +25,16 @@ def test_version_1_files_predict_and_update(method):
     assert len(model.history_) == 2
 
 
+@pytest.mark.parametrize("name", ["isbl-plus", "isbl", "images", "export"])
+def test_version_2_files_predict_and_update(name):
+    folder, table = VERSION_1.with_name("version-2"), pd.read_csv(VERSION_1 / "table.csv")
+    model = load_model(folder / f"{name}.isbl")
+    expected = json.loads((folder / "probabilities.json").read_text())[name]
+    np.testing.assert_allclose(model.predict_proba(table[:5]), expected, atol=1e-4)
+    assert (model.model_.rows is not None) == (name in ("isbl-plus", "images"))
+    assert name == "export" or model.update(table[:30]).n_rows == 30
+
+
 def test_saved_and_loaded_it_updates_as_before(fit, few, readings):
     fit("few.csv")
     kept = load_model("m.isbl")
