@@ -50,5 +50,7 @@ def run(only: str) -> Iterator[Row]:
             rows = draw(table, seed)
             parts = np.array_split(np.arange(len(rows.train)), BATCHES)
             train = rows.with_labels(np.concatenate([np.arange(len(part)) < LABELS for part in parts]))
+            while len(set(train[LABEL].iloc[parts[0]]) - {""}) < 2:  # a first fit needs two classes
+                parts[:2] = [np.concatenate(parts[:2])]
             for way, model in models([train.iloc[part] for part in parts], seed):
                 yield {"table": name, "seed": seed, "way": way} | measure(model, rows.test)
