@@ -3,7 +3,7 @@
 # ISBL+ has its defaults. Every other method has one setting for all tables: the best of its 8 candidates in
 # `isbl tune tables`, on training rows of the eight tables that ISBL+ was developed on.
 title: Twelve methods on sixteen tables
-minutes: 8
+minutes: 7
 seeds: 5
 n_rows: 2000
 n_labeled: [50, 200]

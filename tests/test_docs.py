@@ -72,7 +72,7 @@ def test_accuracies_are_the_reference_ones(page):
                     )
 
 
-NOT_RERUN = {"few-labels", "tables"}
+NOT_RERUN = {"few-labels"}
 
 
 @pytest.mark.parametrize("name", shipped_names())

@@ -5,7 +5,13 @@ from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    StringConstraints,
+    model_serializer,
+    model_validator,
+)
 
 from isbl_cli.datasets import DATASETS, DataFolder, Dataset, fetch_file, load_dataset
 from isbl_cli.errors import nearest
@@ -65,6 +71,11 @@ class DataSource(UserTable):
         if not self.built_in and self.name in DATASETS:
             raise ValueError(f"the name {self.name!r} is kept for the built-in data set")
         return self
+
+    @model_serializer(mode="wrap")
+    def _only_what_was_given(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A default, once written down, would go before the config's `table`."""
+        return {key: value for key, value in dump(self).items() if key in self.model_fields_set}
 
     @property
     def built_in(self) -> bool:
