@@ -1,6 +1,6 @@
 # After the fourth batch every image, test images too, arrives upside down.
 title: Following drift on MNIST with a forgetting factor
-minutes: 2
+minutes: 7
 dataset: mnist
 seeds: 3
 stream: {batches: 10, labeled: 300, unlabeled: 1700, drift_after: 4}

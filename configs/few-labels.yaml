@@ -1,7 +1,7 @@
 # ISBL+ with its defaults. It reproduces no paper. Test images are in no graph and no encoder.
 # The peers' `params` are the best of their candidates in `isbl tune few-labels`.
 title: ISBL+ on MNIST, from 10 labels to all
-minutes: 10
+minutes: 15
 dataset: mnist
 seeds: 10
 n_labeled: [10, 20, 100, 1000, 60000]

@@ -72,13 +72,8 @@ def test_accuracies_are_the_reference_ones(page):
                     )
 
 
-NOT_RERUN = {"few-labels"}
-
-
 @pytest.mark.parametrize("name", shipped_names())
 def test_reference_results_are_whole_and_of_the_shipped_config(name):
-    if name in NOT_RERUN:
-        pytest.xfail("its config has changed, and its run is still to come")
     results, config = read_results(REFERENCE / name), load_experiment(name).with_reference_seeds().config
     assert results.runs["fit_id"].nunique() == results.manifest["n_fits"]
     assert Config.model_validate(results.config).model_dump(exclude={"minutes"}) == config.model_dump(
@@ -90,7 +85,7 @@ def test_a_fresh_clone_redraws_the_reference_results(isbl):
     shutil.copytree(REFERENCE, "results/reference", ignore=shutil.ignore_patterns("*.png", "claims.csv"))
     isbl("report")
     page = Path("results/report.html").read_text(encoding="utf-8")
-    assert all(f'id="{name}"' in page for name in set(shipped_names()) - NOT_RERUN)
+    assert all(f'id="{name}"' in page for name in shipped_names())
     for path in REFERENCE.glob("*/claims.csv"):
         redrawn = pd.read_csv(Path("results/reference", path.parent.name, path.name))
         pd.testing.assert_frame_equal(redrawn, pd.read_csv(path))
