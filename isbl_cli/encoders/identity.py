@@ -6,10 +6,9 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from isbl_cli.learners.core.copies import mix
-from isbl_cli.tables.cells import name_key
+from isbl_cli.tables.cells import name_key, word_key
 
 _DROPPED_BITS = np.uint64(12)  # of a float64, which leaves about the 12 digits that survive a spreadsheet
 
@@ -50,6 +49,5 @@ def _number_hashes(column: pa.Array) -> np.ndarray:
 
 def _text_hashes(column: pa.Array, cased: bool = False) -> np.ndarray:
     encoded = column.fill_null("").dictionary_encode()
-    texts = pc.utf8_trim_whitespace(encoded.dictionary if cased else pc.utf8_lower(encoded.dictionary))
-    texts = pc.replace_substring_regex(texts, r"^(\d+)\.0+$", r"\1").cast(pa.binary())
-    return np.array([zlib.crc32(text) for text in texts.to_pylist()], np.uint64)[encoded.indices.to_numpy()]
+    keys = (word_key(text, cased).encode() for text in encoded.dictionary.to_pylist())
+    return np.array([zlib.crc32(key) for key in keys], np.uint64)[encoded.indices.to_numpy()]

@@ -44,7 +44,9 @@ def test_a_corrected_label_replaces_the_old(isbl, fit, few):
     fit("few.csv", model="clean.isbl")
     few.assign(state=few["state"].where(few.index >= 3, "Laek")).to_csv("typo.csv", index=False)
     fit("typo.csv")
-    few[:3].iloc[:, ::-1].to_csv("fix.csv", sep=";", decimal=",", index=False)
+    few[:3].assign(valve=few["valve"].str.upper() + ".").iloc[:, ::-1].to_csv(
+        "fix.csv", sep=";", decimal=",", index=False
+    )
     printed = isbl("update", "m.isbl", "fix.csv").out
     assert "3 labels changed" in printed
     assert "no labels left: 'Laek'" in printed
